@@ -1,0 +1,28 @@
+"""Learning on hypergraphs: a table in, predictions and embeddings by id out."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hyperloom import build, datasets, io, nn, ops
+    from hyperloom.errors import InputError, Notice
+    from hyperloom.hypergraph import Hypergraph
+
+__version__ = "0.1.0"
+__all__ = ["Hypergraph", "InputError", "Notice", "build", "datasets", "io", "nn", "ops"]
+
+_SUBPACKAGES = {"build", "datasets", "io", "nn", "ops", "spectral"}
+_HOMES = {"Hypergraph": "hypergraph", "InputError": "errors", "Notice": "errors"}
+
+
+def __getattr__(name: str) -> Any:
+    # Names load on first use, so that `--help` and the file readers never wait for torch.
+    if name not in __all__:
+        raise AttributeError(f"module 'hyperloom' has no attribute {name!r}")
+    if name in _SUBPACKAGES:
+        return import_module(f"hyperloom.{name}")
+    return getattr(import_module(f"hyperloom.{_HOMES.get(name, 'estimators')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,341 @@
+"""The hypergraph: sparse, immutable and free of torch."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import cached_property
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from hyperloom.arrays import as_matrix, entry_rows, from_tensor
+from hyperloom.errors import InputError, counted
+
+MAX_SIZE = 2**31 - 1
+"""The most nodes, hyperedges or memberships: the kernels index with 32 bits."""
+
+
+class Group(NamedTuple):
+    """A named run of hyperedges, such as those of one file or one modality."""
+
+    name: str
+    start: int
+    stop: int
+    graph: bool = False
+    """Whether its hyperedge j holds node j and that node's neighbours in an ordinary graph."""
+
+    @property
+    def span(self) -> slice:
+        """The group's columns of the incidence matrix."""
+        return slice(self.start, self.stop)
+
+
+class Hypergraph:
+    """Nodes and weighted hyperedges, with real-valued memberships and the user's own ids.
+
+    Make one with `from_edges`, `from_incidence` or a function of `hyperloom.build`.
+
+    Examples
+    --------
+    >>> hg = Hypergraph.from_edges([["a", "b"], ["b", "c"]], weights=[3, 1])
+    >>> hg.nodes.tolist(), hg.node_degrees.tolist()
+    (['a', 'b', 'c'], [3.0, 4.0, 1.0])
+    """
+
+    _by_node: sp.csr_array
+    edge_weights: np.ndarray
+    groups: tuple[Group, ...]
+    node_ids: np.ndarray | None
+    """The nodes' own ids, or None where nodes are row positions. See `nodes`."""
+    edge_ids: np.ndarray | None
+    """The hyperedges' own ids, or None where they are column positions. See `edges`."""
+    order_inferred: bool
+    """Whether the nodes stand in the order in which they happened to appear."""
+
+    def __init__(
+        self,
+        incidence: Any,
+        *,
+        weights: Any = None,
+        nodes: Iterable[Hashable] | None = None,
+        edges: Iterable[Hashable] | None = None,
+        groups: Sequence[Group] | None = None,
+        order_inferred: bool = False,
+    ) -> None:
+        matrix = _checked_incidence(incidence)
+        n_nodes, n_edges = matrix.shape
+        groups = tuple(groups or [Group("hyperedges", 0, n_edges)])
+        _check_groups(groups, n_nodes, n_edges)
+        vars(self).update(
+            _by_node=matrix,
+            edge_weights=_checked_weights(weights, n_edges),
+            groups=groups,
+            node_ids=_checked_ids(nodes, "node", n_nodes, [slice(None)]),
+            edge_ids=_checked_ids(edges, "hyperedge", n_edges, [group.span for group in groups]),
+            order_inferred=order_inferred,
+        )
+
+    @classmethod
+    def from_incidence(
+        cls,
+        incidence: Any,
+        weights: Any = None,
+        nodes: Iterable[Hashable] | None = None,
+        edges: Iterable[Hashable] | None = None,
+    ) -> "Hypergraph":
+        """Build from a ``(n_nodes, n_edges)`` matrix of memberships: SciPy, NumPy or torch.
+
+        `weights` is one number or one per hyperedge; `nodes` and `edges` are ids. A DataFrame
+        brings its own: the index and the columns.
+        """
+        if hasattr(incidence, "columns"):
+            nodes = incidence.index if nodes is None else nodes
+            edges = incidence.columns if edges is None else edges
+        return cls(incidence, weights=weights, nodes=nodes, edges=edges)
+
+    @classmethod
+    def from_edges(
+        cls,
+        edges: Iterable[Iterable[Hashable]] | Mapping[Any, Iterable[Hashable]],
+        weights: Any = None,
+        nodes: Iterable[Hashable] | None = None,
+    ) -> "Hypergraph":
+        """Build from each hyperedge's members: a list, or a dict by hyperedge id.
+
+        Without `nodes`, non-negative integer members are row positions, and other ids are ordered
+        as they first appear. A member that is listed twice in a hyperedge counts once.
+        """
+        edge_ids = list(edges) if isinstance(edges, Mapping) else None
+        lists = [
+            _members(edge) for edge in (edges.values() if isinstance(edges, Mapping) else edges)
+        ]
+        members = list(chain.from_iterable(lists))
+        positional = nodes is None and all(
+            isinstance(member, int | np.integer) and member >= 0 for member in members
+        )
+        if positional:
+            ids, rows, n_nodes = None, members, int(max(members, default=-1)) + 1
+            if n_nodes > MAX_SIZE:
+                raise InputError(
+                    f"Member {n_nodes - 1} is too large for a row position. "
+                    "If the members are ids, list them in nodes=."
+                )
+        else:
+            ids = list(dict.fromkeys(members)) if nodes is None else _as_list(nodes)
+            rows, n_nodes = _rows_of(lists, ids), len(ids)
+        offsets = np.cumsum([0, *map(len, lists)])
+        incidence = sp.csc_array(
+            (np.ones(len(rows)), np.array(rows, dtype=np.int64), offsets), (n_nodes, len(lists))
+        )
+        inferred = nodes is None and not positional
+        return cls(incidence, weights=weights, nodes=ids, edges=edge_ids, order_inferred=inferred)
+
+    @classmethod
+    def batch(cls, hypergraphs: Sequence["Hypergraph"]) -> tuple["Hypergraph", np.ndarray]:
+        """Return the disjoint union, and for each of its nodes the hypergraph that it came from."""
+        if not hypergraphs:
+            raise InputError("A batch needs at least one hypergraph.")
+        union = cls(
+            sp.block_diag([part._by_node for part in hypergraphs], format="csr"),
+            weights=np.concatenate([part.edge_weights for part in hypergraphs]),
+        )
+        return union, np.repeat(np.arange(len(hypergraphs)), [part.n_nodes for part in hypergraphs])
+
+    @property
+    def n_nodes(self) -> int:
+        return int(self._by_node.shape[0])
+
+    @property
+    def n_edges(self) -> int:
+        return int(self._by_node.shape[1])
+
+    @property
+    def n_memberships(self) -> int:
+        return int(self._by_node.nnz)
+
+    @property
+    def nodes(self) -> np.ndarray:
+        """The id of each row of the incidence matrix."""
+        return _frozen(np.arange(self.n_nodes)) if self.node_ids is None else self.node_ids
+
+    @property
+    def edges(self) -> np.ndarray:
+        """The id of each column of the incidence matrix, unique within its group."""
+        return _frozen(np.arange(self.n_edges)) if self.edge_ids is None else self.edge_ids
+
+    @cached_property
+    def node_degrees(self) -> np.ndarray:
+        """``d_i``: the sum of a node's memberships, each times its hyperedge's weight."""
+        return _frozen(self._by_node @ self.edge_weights)
+
+    @cached_property
+    def edge_degrees(self) -> np.ndarray:
+        """``delta_e``: the sum of a hyperedge's memberships, which is its size if all are 1."""
+        return _frozen(self._by_node.T @ np.ones(self.n_nodes))
+
+    @property
+    def isolated_nodes(self) -> np.ndarray:
+        """The positions of the nodes that are in no hyperedge of positive weight."""
+        return np.flatnonzero(self.node_degrees == 0)
+
+    @property
+    def empty_edges(self) -> np.ndarray:
+        """The positions of the hyperedges that have no member."""
+        return np.flatnonzero(self.edge_degrees == 0)
+
+    def incidence(self) -> sp.csr_array:
+        """Return the ``(n_nodes, n_edges)`` matrix H. Its arrays are shared and read-only."""
+        return sp.csr_array(self._by_node)
+
+    def members(self, edge: int) -> np.ndarray:
+        """Return the ids of the nodes in the hyperedge at position `edge`."""
+        edge = range(self.n_edges)[edge]
+        rows = self._by_edge.indices[self._by_edge.indptr[edge] : self._by_edge.indptr[edge + 1]]
+        return rows if self.node_ids is None else self.node_ids[rows]
+
+    def group(self, name: str) -> "Hypergraph":
+        """Return the hyperedges of one group, over all the nodes."""
+        group = next((group for group in self.groups if group.name == name), None)
+        if group is None:
+            names = [group.name for group in self.groups]
+            raise InputError(f"There is no group {name!r}. The groups are {names}.")
+        return self.replace(
+            incidence=self._by_node[:, group.span],
+            weights=self.edge_weights[group.span],
+            edges=None if self.edge_ids is None else self.edge_ids[group.span],
+            groups=[Group(name, 0, group.stop - group.start, group.graph)],
+        )
+
+    def replace(self, **changes: Any) -> "Hypergraph":
+        """Return a copy with other values for some of the constructor's arguments."""
+        return Hypergraph(**(self.__getstate__() | changes))
+
+    @cached_property
+    def _by_edge(self) -> sp.csr_array:
+        return _frozen_matrix(self._by_node.T.tocsr())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            "incidence": self._by_node,
+            "weights": self.edge_weights,
+            "nodes": self.node_ids,
+            "edges": self.edge_ids,
+            "groups": self.groups,
+            "order_inferred": self.order_inferred,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Hypergraph.__init__(self, **state)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("A Hypergraph is immutable: replace() returns a changed copy.")
+
+    def __repr__(self) -> str:
+        parts = [
+            counted(self.n_nodes, "node"),
+            counted(self.n_edges, "hyperedge"),
+            counted(self.n_memberships, "membership"),
+        ]
+        if isolated := len(self.isolated_nodes):
+            parts.append(counted(isolated, "isolated node"))
+        if empty := len(self.empty_edges):
+            parts.append(counted(empty, "empty hyperedge"))
+        return f"Hypergraph({', '.join(parts)})"
+
+
+def _frozen(array: np.ndarray) -> np.ndarray:
+    array.flags.writeable = False
+    return array
+
+
+def _frozen_matrix(matrix: sp.csr_array) -> sp.csr_array:
+    for array in (matrix.data, matrix.indices, matrix.indptr):
+        _frozen(array)
+    return matrix
+
+
+def _as_list(values: Any) -> list[Any]:
+    # `tolist` turns NumPy's and torch's scalars into Python's, which hash by value.
+    return values.tolist() if hasattr(values, "tolist") else list(values)
+
+
+def _members(edge: Any) -> list[Any]:
+    if isinstance(edge, str | bytes) or not isinstance(edge, Iterable):
+        raise InputError(f"A hyperedge is a list of members, such as ['a', 'b'], not {edge!r}.")
+    if isinstance(edge, set | frozenset):
+        # A set of strings iterates in another order in every process.
+        return sorted(edge, key=repr)
+    return list(dict.fromkeys(_as_list(edge)))
+
+
+def _rows_of(edges: list[list[Any]], ids: list[Any]) -> list[int]:
+    row_of = {node: row for row, node in enumerate(ids)}
+    try:
+        return [row_of[member] for edge in edges for member in edge]
+    except KeyError as error:
+        member = error.args[0]
+        place = next(position for position, edge in enumerate(edges) if member in edge)
+        raise InputError(
+            f"Hyperedge {place} holds {member!r}, which is out of range: it is not among the "
+            f"{counted(len(ids), 'node')}. Add it to nodes=, or check its spelling and type."
+        ) from None
+
+
+def _checked_incidence(incidence: Any) -> sp.csr_array:
+    matrix = sp.csr_array(as_matrix(incidence, "The incidence matrix", np.float64))
+    if max(*matrix.shape, matrix.nnz) > MAX_SIZE:
+        raise InputError(f"A hypergraph holds at most {MAX_SIZE:,} nodes, edges and memberships.")
+    if (negative := np.flatnonzero(matrix.data < 0)).size:
+        first = negative[0]
+        raise InputError(
+            f"Node {entry_rows(matrix)[first]} has the negative membership {matrix.data[first]} in "
+            f"hyperedge {matrix.indices[first]}. Memberships must be 0 or more."
+        )
+    own = (matrix.data.copy(), matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32))
+    matrix = sp.csr_array(own, shape=matrix.shape)
+    matrix.eliminate_zeros()
+    return _frozen_matrix(matrix)
+
+
+def _checked_weights(weights: Any, n_edges: int) -> np.ndarray:
+    try:
+        values = np.array(1.0 if weights is None else from_tensor(weights), dtype=np.float64)
+    except (TypeError, ValueError):
+        raise InputError("weights must be one number, or one for each hyperedge.") from None
+    if values.ndim == 0:
+        values = np.full(n_edges, values)
+    if values.shape != (n_edges,):
+        given = counted(len(values), "weight") if values.ndim == 1 else f"weights {values.shape}"
+        raise InputError(f"Got {given} for {counted(n_edges, 'hyperedge')}. Give one for each.")
+    if (bad := np.flatnonzero(~np.isfinite(values) | (values < 0))).size:
+        weight = values[bad[0]]
+        fault = "NaN" if np.isnan(weight) else "negative" if weight < 0 else "infinite"
+        raise InputError(
+            f"The weight of hyperedge {bad[0]} is {fault} ({weight}). "
+            "Weights must be finite and 0 or more."
+        )
+    return _frozen(values)
+
+
+def _checked_ids(ids: Any, kind: str, count: int, spans: list[slice]) -> np.ndarray | None:
+    if ids is None:
+        return None
+    values = [value.item() if isinstance(value, np.generic) else value for value in _as_list(ids)]
+    if len(values) != count:
+        raise InputError(f"Got {counted(len(values), kind + ' id')} for {counted(count, kind)}.")
+    for span in spans:
+        if len(set(part := values[span])) < len(part):
+            repeated = Counter(part).most_common(1)[0][0]
+            raise InputError(f"The {kind} id {repeated!r} is a duplicate. Ids must be unique.")
+    return _frozen(np.fromiter(values, dtype=object, count=count))
+
+
+def _check_groups(groups: tuple[Group, ...], n_nodes: int, n_edges: int) -> None:
+    starts, stops = [group.start for group in groups], [group.stop for group in groups]
+    if [0, *stops] != [*starts, n_edges] or starts != sorted(starts):
+        raise InputError(f"Groups must cover the {n_edges} hyperedges in order, without gaps.")
+    if len({group.name for group in groups}) < len(groups):
+        raise InputError(f"Group names must differ: {[group.name for group in groups]}.")
+    if any(group.graph and group.stop - group.start != n_nodes for group in groups):
+        raise InputError("A group of graph neighbourhoods needs one hyperedge for each node.")
