@@ -1,0 +1,104 @@
+"""Decide what each feature column holds, and read it as numbers, dates or categories."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hyperloom.errors import notify
+from hyperloom.io.cells import Cells, blanked, empty, flags, holds_text, lookalikes, matching
+from hyperloom.io.dates import date_like, read_dates
+from hyperloom.io.numbers import gaps, number_like, plain_numbers, read_numbers
+from hyperloom.io.tables import Table, listed
+
+_TRUE, _FALSE = pa.array(["true", "yes"]), pa.array(["false", "no"])
+_SAMPLE_ROWS = 1000
+
+
+def read_features(
+    table: Table, names: Sequence[str], kinds: Mapping[str, str] | None = None
+) -> pd.DataFrame:
+    """Return the columns `names` as float64, datetime64 or text, with missing values for gaps.
+
+    `kinds` says which of them were a ``'number'``, a ``'date'`` or a ``'category'`` at fit. Those
+    are read as that kind, whatever their few cells suggest, and keep the name given here.
+    """
+    kinds = kinds or {}
+    features: dict[str, Any] = {}
+    marked = []
+    for name in names:
+        column = table.column(name, "the model")
+        kind = kinds.get(name)
+        values = plain_numbers(table, column) if kind in (None, "number") else None
+        if values is None or (kind is None and _holds_codes(table.cells(column), values)):
+            kind = kind or _kind(table, column)
+            values = _READERS[kind](table, column)
+            if kind != "category" and pd.isna(values).sum() > empty(table.strings(column)).sum():
+                marked.append(column)
+        features[name] = values
+    if marked:
+        table.repairs.append(f"{table.name}: read markers such as NA as gaps in {listed(marked)}.")
+    return pd.DataFrame(features, index=pd.RangeIndex(len(table)))
+
+
+def _holds_codes(cells: Cells, values: np.ndarray | None = None) -> bool:
+    """Whether any cell is a whole number with a leading zero, such as a postcode."""
+    if not holds_text(cells) or (values is not None and (values > np.floor(values)).any()):
+        return False
+    padded = flags(pc.starts_with(cells, "0")) & (np.asarray(pc.binary_length(cells)) > 1)
+    return bool(padded.any() and matching(cells.filter(padded), r"0\d+").any())
+
+
+def _kind(table: Table, column: str) -> str:
+    cells = table.cells(column)
+    present = ~gaps(cells)
+    if not present.any() or _truth(cells) is not None:
+        return "number"
+    rows = np.flatnonzero(present)
+    sample = cells.take(rows[:: max(1, len(rows) // _SAMPLE_ROWS)])
+    for kind, looks_right in (("number", number_like), ("date", date_like)):
+        fits = looks_right(sample)
+        if fits.mean() < 0.5 or (kind == "number" and _holds_codes(cells)):
+            continue
+        # A few strays, or one word among many values, are mistakes that the reader points out.
+        strays, values = (len(pc.unique(sample.filter(part))) for part in (~fits, fits))
+        if fits.mean() >= 0.9 or (~fits).sum() == 1 < fits.sum() or (strays == 1 and values > 10):
+            return kind
+        notify(
+            f"Column {column!r} of {table.name} mixes {kind}s with text such as "
+            f"{sample.filter(~fits)[0].as_py()[:60]!r}, so it is read as categories. "
+            f"To have it read as {kind}s, empty or correct those cells."
+        )
+    if len(distinct := pc.unique(cells)) <= _SAMPLE_ROWS and (
+        pair := lookalikes(distinct.to_pylist())
+    ):
+        notify(
+            f"Column {column!r} of {table.name} holds both {pair[0]!r} and {pair[1]!r}, "
+            "which are read as two categories. If they are one, spell them alike."
+        )
+    return "category"
+
+
+def _truth(cells: Cells) -> np.ndarray | None:
+    """Return a column of booleans as 1, 0 and NaN, or None for any other column."""
+    lower = pc.ascii_lower(cells)
+    true, false = (flags(pc.is_in(lower, value_set=words)) for words in (_TRUE, _FALSE))
+    if not (true | false).any() or not (true | false | gaps(cells)).all():
+        return None
+    return np.where(true | false, true, np.nan)
+
+
+def _read_quantities(table: Table, column: str) -> np.ndarray:
+    truth = _truth(table.cells(column))
+    return read_numbers(table, column) if truth is None else truth
+
+
+def _read_categories(table: Table, column: str) -> pd.Series:
+    cells = table.strings(column)
+    return blanked(cells, empty(cells)).to_pandas()
+
+
+_READERS = {"number": _read_quantities, "date": read_dates, "category": _read_categories}

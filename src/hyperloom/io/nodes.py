@@ -1,0 +1,87 @@
+"""What a table says about its rows: their ids, labels and split."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hyperloom.errors import InputError, counted, notify
+from hyperloom.io.cells import empty, encode, folded, lookalikes
+from hyperloom.io.numbers import GAP_MARKERS
+from hyperloom.io.tables import Table
+
+_UNLABELLED_MARKERS = GAP_MARKERS | {"-1", "-1.0", "unlabeled", "unlabelled", "unknown"}
+_PARTS = {
+    "": "",
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["val", "valid", "validate", "validation", "dev"], "val"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+
+
+def read_ids(table: Table, id_option: str | None) -> tuple[str | None, pd.Index]:
+    """Return the id column and the ids as text. Without one, ids are row numbers from 0."""
+    column = table.find("id") if id_option is None else table.column(id_option, "--id")
+    if column is None:
+        return None, pd.Index(pc.cast(np.arange(len(table)), pa.string()).to_pandas())
+    cells = table.strings(column)
+    if (missing := np.flatnonzero(empty(cells))).size:
+        raise table.fault(
+            missing[0],
+            column,
+            f"but every row needs an id ({counted(len(missing), 'row')} without). "
+            "Fill it in, remove the row, or name another column with --id.",
+        )
+    codes, distinct = encode(cells)
+    if repeats := len(table) - len(distinct):
+        # Codes count up from 0 until the first repeat, whose code is its first row.
+        row = int((codes != np.arange(len(codes))).argmax())
+        raise table.fault(
+            row,
+            column,
+            f"a duplicate of the id at {table.line(codes[row])} "
+            f"({counted(repeats, 'duplicate')} in all). "
+            "Keep one row for each id, or name another column with --id.",
+        )
+    return column, pd.Index(cells.to_pandas()).rename(None)
+
+
+def read_labels(table: Table, column: str, unlabeled: str | None = None) -> np.ndarray:
+    """Return each row's class as text, or None where the cell is empty or holds `unlabeled`."""
+    column = table.column(column, "--label")
+    codes, distinct = encode(table.strings(column))
+    values = distinct.to_pylist()
+    blanks = {"", (unlabeled or "").strip()}
+    classes = [value for value in values if value not in blanks]
+    if not classes:
+        raise InputError(
+            f"Column {column!r} of {table.name} has no labels. "
+            "Fill it in for some rows, or name another column with --label."
+        )
+    if pair := lookalikes(classes):
+        first, second = (int((codes == values.index(value)).argmax()) for value in pair)
+        raise table.fault(
+            second,
+            column,
+            f"but {table.line(first)} holds {pair[0]!r}, which differs only in case or spelling. "
+            "Spell each class one way, or give the two clearly different names.",
+        )
+    for value in classes:
+        if folded(value) in _UNLABELLED_MARKERS:
+            rows = counted(int((codes == values.index(value)).sum()), "row")
+            notify(
+                f"{value!r} in column {column!r} is read as a class ({rows}). "
+                f"If it means that there is no label, pass --unlabeled={value!r}."
+            )
+    return np.array([None if value in blanks else value for value in values], dtype=object)[codes]
+
+
+def read_split(table: Table, column: str) -> np.ndarray:
+    """Return ``'train'``, ``'val'``, ``'test'`` or ``''`` for each row."""
+    column = table.column(column, "--split")
+    codes, distinct = encode(table.strings(column))
+    parts = [_PARTS.get(folded(value)) for value in distinct.to_pylist()]
+    if None in parts:
+        row = int((codes == parts.index(None)).argmax())
+        raise table.fault(row, column, "which is no split. Write train, val, test or nothing.")
+    return np.array(parts)[codes]

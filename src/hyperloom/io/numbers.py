@@ -1,0 +1,172 @@
+"""Read numbers as people write them: 1,234.5 and 1.234,5 and (12) and 25% and $3."""
+
+import unicodedata
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hyperloom.io.cells import Cells, blanked, empty, encode, flags, holds_numbers, matching
+from hyperloom.io.tables import Table
+
+GAP_MARKERS = frozenset(
+    {"na", "n/a", "n.a.", "nan", "nat", "<na>", "null", "none", "missing", "\\n"}
+    | {"-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", "."}
+    | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+)
+"""What stands for a missing value among numbers or dates, in lower case."""
+
+_GAPS = pa.array(["", *GAP_MARKERS])
+_CURRENCY = r"(?:US|R|A|C)?\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY"
+_EXPONENT = r"(?:[eE][-+]?\d+)?"
+# The second form of grouping is the Indian one: 12,34,567.
+_WITH_POINT = (
+    r"[-+]?(?:(?:\d+|[1-9]\d{0,2}(?:[, ']\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?|\.\d+)"
+    + _EXPONENT
+)
+_WITH_COMMA = r"[-+]?(?:(?:\d+|[1-9]\d{0,2}(?:[. ']\d{3})+)(?:,\d+)?|,\d+)" + _EXPONENT
+_INFINITY = r"(?i)[-+]?(?:inf|infinity|∞)"
+_PROBE_ROWS = 200
+_NOT_FINITE = "which is infinite. Write a finite number, or empty the cell."
+
+
+def gaps(cells: Cells) -> np.ndarray:
+    """Return which cells are empty or hold a marker such as NA."""
+    return flags(pc.is_in(pc.ascii_lower(cells), value_set=_GAPS))
+
+
+def plain_numbers(table: Table, column: str) -> np.ndarray | None:
+    """Return a column that holds only gaps and numbers as programs write them, else None."""
+    cells = table.cells(column)
+    if holds_numbers(cells):
+        return _finite(np.asarray(pc.cast(cells, pa.float64(), safe=False)), table, column)
+    try:
+        # A cast that fails is slow, so the first rows go ahead.
+        for part in (cells[:_PROBE_ROWS], cells):
+            values = np.asarray(pc.cast(blanked(part, empty(part)), pa.float64()))
+    except pa.ArrowInvalid:
+        return None
+    # Among semicolons, 1.234 may be a thousand and more.
+    unsure = table.separator == ";" and pc.any(pc.match_substring(cells, ".")).as_py()
+    if unsure and _marks_shown(cells[:_PROBE_ROWS]) != {"."}:
+        return None
+    return _finite(values, table, column)
+
+
+def number_like(cells: Cells) -> np.ndarray:
+    """Return which cells hold a number, with either decimal mark."""
+    return matching(_bare(cells), f"{_WITH_POINT}|{_WITH_COMMA}|{_INFINITY}")
+
+
+def read_numbers(table: Table, column: str) -> np.ndarray:
+    """Return a column as float64, with NaN for gaps. Any other cell is an error."""
+    if (values := plain_numbers(table, column)) is not None:
+        return values
+    cells = table.cells(column)
+    missing, bare = gaps(cells), _bare(cells)
+    point, comma = matching(bare, _WITH_POINT), matching(bare, _WITH_COMMA)
+    if (stray := ~(point | comma | missing)).any():
+        row = int(stray.argmax())
+        if matching(bare[row : row + 1], _INFINITY)[0]:
+            raise table.fault(row, column, _NOT_FINITE)
+        raise table.fault(row, column, "where a number belongs. Write one, or empty the cell.")
+    decimal = _decimal_mark(table, column, bare, point, comma)
+    digits = blanked(bare, missing)
+    for grouping in " '" + ("," if decimal == "." else "."):
+        digits = pc.replace_substring(digits, grouping, "")
+    values = np.asarray(pc.cast(pc.replace_substring(digits, ",", "."), pa.float64()))
+    if bare is not cells:
+        _check_one_currency(table, column)
+        values = _without_percent(values, table, column)
+    return _finite(values, table, column)
+
+
+def _finite(values: np.ndarray, table: Table, column: str) -> np.ndarray:
+    if (infinite := np.isinf(values)).any():
+        raise table.fault(int(infinite.argmax()), column, _NOT_FINITE)
+    return values
+
+
+def _bare(cells: Cells) -> Cells:
+    """Return the cells without currency and percent signs, and with any minus in front."""
+    if (matching(cells, r"[-+]?[\d.,]*") | gaps(cells)).all():
+        return cells
+    codes, values = encode(cells)
+    if not pc.all(pc.string_is_ascii(values)).as_py():
+        values = pa.array([unicodedata.normalize("NFKC", value) for value in values.to_pylist()])
+        values = pc.replace_substring_regex(values, "[\N{MINUS SIGN}\N{EN DASH}]", "-")
+        values = pc.replace_substring(values, "\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    signs = rf"^([-+(]?) ?(?:{_CURRENCY}) ?| ?(?:{_CURRENCY}|%)(\)?)$"
+    values = pc.replace_substring_regex(values, signs, r"\1\2")
+    values = pc.replace_substring_regex(values, r"^\((.+)\)$|^(.+)-$", r"-\1\2")
+    return values.take(codes)
+
+
+def _marks_shown(cells: Cells) -> set[str]:
+    """Return the decimal marks that these cells leave no doubt about."""
+    point, comma = matching(cells, _WITH_POINT), matching(cells, _WITH_COMMA)
+    return {mark for mark, only in ((".", point > comma), (",", comma > point)) if only.any()}
+
+
+def _decimal_mark(
+    table: Table, column: str, bare: Cells, point: np.ndarray, comma: np.ndarray
+) -> str:
+    """Decide by the column's own cells, then by the other columns, then by the separator."""
+    only_point, only_comma = point > comma, comma > point
+    if only_point.any() and only_comma.any():
+        rare, usual = sorted([only_point, only_comma], key=np.count_nonzero)
+        other = int(usual.argmax())
+        raise table.fault(
+            int(rare.argmax()),
+            column,
+            f"but {table.line(other)} holds {bare[other].as_py()!r}. "
+            "Use one decimal mark, the point or the comma, in the whole column.",
+        )
+    if only_comma.any():
+        return ","
+    unclear = point & matching(bare, ".*[.,].*")
+    if only_point.any() or not unclear.any():
+        return "."
+    shown: set[str] = set()
+    for other_column in table.text_columns():
+        head = table.cells(other_column)[:_PROBE_ROWS]
+        if (number_like(head) | gaps(head)).all():
+            shown |= _marks_shown(_bare(head))
+        if len(shown) > 1:
+            break
+    if len(shown) == 1:
+        return shown.pop()
+    if table.separator == "," or (table.separator != ";" and not matching(bare, ".*,.*").any()):
+        return "."
+    row = int(unclear.argmax())
+    whole = int(bare[row].as_py().replace(",", "").replace(".", ""))
+    raise table.fault(
+        row,
+        column,
+        f"which could be {whole} or {whole / 1000}. Remove the thousands "
+        f"separators, or show that they are decimals with a fourth digit: {bare[row]}0.",
+    )
+
+
+def _check_one_currency(table: Table, column: str) -> None:
+    found = pc.extract_regex(table.cells(column), f"(?P<sign>{_CURRENCY})")
+    codes, signs = encode(pc.struct_field(found, "sign"))
+    if len(signs) > 1:
+        raise table.fault(
+            int((codes == 1).argmax()),
+            column,
+            f"but {table.line(int((codes == 0).argmax()))} is in {signs[0]}. "
+            "Convert the column to one currency.",
+        )
+
+
+def _without_percent(values: np.ndarray, table: Table, column: str) -> np.ndarray:
+    percent = flags(pc.match_substring(table.cells(column), "%"))
+    if percent.any() and (unsigned := ~percent & (np.abs(values) > 1)).any():
+        raise table.fault(
+            int(unsigned.argmax()),
+            column,
+            f"but {table.line(int(percent.argmax()))} is a percentage. "
+            "Write the % sign in every cell of the column, or in none.",
+        )
+    return np.where(percent, values / 100, values)

@@ -1,0 +1,98 @@
+"""Write a table of results as CSV, Parquet or xlsx."""
+
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet
+
+from hyperloom.errors import InputError, counted, notify
+from hyperloom.io.cells import Cells, holds_numbers, holds_text, matching
+
+_FORMULA = r"(?s)(?:[\t\r]|\s*[-+=@]).*"
+_HARMLESS = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[-+]"
+_XLSX_ROWS, _XLSX_COLUMNS, _XLSX_CHARACTERS = 1_048_575, 16_384, 32_767
+
+
+def write_table(frame: pd.DataFrame, path: str | Path) -> None:
+    """Write `frame` without its index, in the format that the ending of `path` names."""
+    path = Path(path)
+    writers = {".csv": _write_csv, ".parquet": _write_parquet, ".xlsx": _write_xlsx}
+    if (write := writers.get(path.suffix.lower())) is None:
+        raise InputError(f"Cannot write {path.name}. End its name in .csv, .parquet or .xlsx.")
+    columns = [pa.array(values) for _, values in frame.items()]
+    columns = [
+        cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
+        for cells in columns
+    ]
+    write(pa.table(columns, names=[str(name) for name in frame.columns]), path)
+
+
+def _write_parquet(table: pa.Table, path: Path) -> None:
+    # Floats hardly repeat, and trying a dictionary on them takes most of the time.
+    text = [name for name in table.column_names if holds_text(table[name])]
+    pyarrow.parquet.write_table(table, path, use_dictionary=text)
+
+
+def _write_csv(table: pa.Table, path: Path) -> None:
+    guarded = [_guarded(cells) for cells in (pa.array(table.column_names), *table.columns)]
+    (header, *columns), counts = zip(*guarded, strict=True)
+    if count := sum(counts):
+        notify(
+            f"Put an apostrophe before {counted(count, 'cell')} in {path.name} that a spreadsheet "
+            "would run as a formula. Parquet and xlsx keep every value as it is."
+        )
+    with path.open("wb") as file:
+        for part in ([header[at : at + 1] for at in range(len(header))], columns):
+            # Arrow quotes all text or none.
+            quote = any(holds_text(c) and matching(c, r'(?s).*[",\r\n].*').any() for c in part)
+            options = pyarrow.csv.WriteOptions(
+                include_header=False, quoting_style="needed" if quote else "none"
+            )
+            pyarrow.csv.write_csv(pa.table(part, names=table.column_names), file, options)
+
+
+def _guarded(cells: Cells) -> tuple[Cells, int]:
+    """Put an apostrophe before text that a spreadsheet would run. Also return how often."""
+    if not holds_text(cells):
+        return cells, 0
+    cells = cells.fill_null("")
+    risky = matching(cells, _FORMULA)
+    if not risky.any():
+        return cells, 0
+    risky = risky & ~matching(cells, _HARMLESS)
+    return pc.if_else(risky, pc.utf8_replace_slice(cells, 0, 0, "'"), cells), int(risky.sum())
+
+
+def _write_xlsx(table: pa.Table, path: Path) -> None:
+    import xlsxwriter  # type: ignore[import-untyped]
+
+    lengths = [pc.max(pc.utf8_length(c)).as_py() or 0 for c in table.columns if holds_text(c)]
+    if (
+        len(table) > _XLSX_ROWS
+        or table.num_columns > _XLSX_COLUMNS
+        or max(lengths, default=0) > _XLSX_CHARACTERS
+    ):
+        raise InputError(
+            f"{path.name} would not fit a sheet, which holds {_XLSX_ROWS:,} rows, "
+            f"{_XLSX_COLUMNS:,} columns and {_XLSX_CHARACTERS:,} characters a cell. "
+            "Write .parquet or .csv instead."
+        )
+    options = {"constant_memory": True, "nan_inf_to_errors": True}
+    with path.open("wb") as file, xlsxwriter.Workbook(file, options) as book:
+        sheet = book.add_worksheet()
+        # The plain `write` would turn text into formulas and links.
+        writers = [
+            sheet.write_number if holds_numbers(c) else sheet.write_string for c in table.columns
+        ]
+        values = [
+            (c if holds_numbers(c) else c.cast(pa.string())).to_pylist() for c in table.columns
+        ]
+        for column, name in enumerate(table.column_names):
+            sheet.write_string(0, column, name)
+        for row, cells in enumerate(zip(*values, strict=True), 1):
+            for column, value in enumerate(cells):
+                if value is not None:
+                    writers[column](row, column, value)

@@ -1,0 +1,171 @@
+"""Read how rows are connected: memberships, edges, and values that rows share."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import scipy.sparse as sp
+
+from hyperloom.errors import InputError, counted, notify
+from hyperloom.hypergraph import Hypergraph
+from hyperloom.io.cells import Cells, blanked, empty, encode
+from hyperloom.io.pairs import (
+    check_known,
+    complete_rows,
+    first_of_each,
+    id_cells,
+    pair_matrix,
+    positions,
+    read_pairs,
+    read_weights,
+)
+from hyperloom.io.tables import Table, listed
+
+
+def split_spec(spec: str | Path) -> tuple[Path, list[str]]:
+    """Split ``FILE`` or ``FILE:FIRST,SECOND[,WEIGHT]`` into the path and the column names."""
+    file, _, columns = str(spec).rpartition(":")
+    # A path may hold a colon too, as after a Windows drive letter.
+    if not file or Path(spec).exists() or not (Path(file).is_file() or "," in columns):
+        return Path(spec), []
+    names = [name.strip() for name in columns.split(",")]
+    if len(names) not in (2, 3) or not all(names):
+        raise InputError(
+            f"{spec} must name two columns, and a third for any weights: "
+            f"{file}:FIRST,SECOND[,WEIGHT]."
+        )
+    return Path(file), names
+
+
+def read_members(
+    spec: str | Path, ids: pd.Index, id_column: str | None, encoding: str | None = None
+) -> tuple[Hypergraph, list[str]]:
+    """Return the hypergraph of a table of memberships, in the order of `ids`, and the repairs."""
+    path, names = split_spec(spec)
+    known = id_cells(ids)
+    table = read_pairs(path, [*names, id_column or "id"], known, encoding)
+    node, group, weight = _named(table, names, "--members") or _member_columns(table, id_column)
+    complete = complete_rows(table, [node, group])
+    nodes = positions(table.strings(node), known)
+    check_known(table, node, complete & (nodes < 0), "the table")
+    groups, group_ids = encode(blanked(table.strings(group), ~complete))
+    rows, shape = np.flatnonzero(complete), (len(ids), len(group_ids))
+    incidence = pair_matrix(table, rows, (nodes[rows], groups[rows]), shape, weight)
+    weights = _group_weights(table, groups, len(group_ids))
+    return Hypergraph(incidence, weights=weights, edges=group_ids.to_pylist()), table.repairs
+
+
+def read_edges(
+    spec: str | Path, ids: pd.Index, encoding: str | None = None
+) -> tuple[sp.csr_array, list[str]]:
+    """Return the symmetric adjacency matrix of a list of edges, without loops, and the repairs."""
+    known = id_cells(ids)
+    table, ends, weight = _edge_table(spec, known, encoding)
+    complete = complete_rows(table, ends)
+    source, target = (positions(table.strings(end), known) for end in ends)
+    for end, nodes in zip(ends, (source, target), strict=True):
+        check_known(table, end, complete & (nodes < 0), "the table")
+    if loops := int((complete & (source == target)).sum()):
+        table.repairs.append(f"{table.name}: left out {counted(loops, 'self-loop')}.")
+    rows = np.flatnonzero(complete & (source != target))
+    pairs = np.minimum(source, target)[rows], np.maximum(source, target)[rows]
+    upper = pair_matrix(table, rows, pairs, (len(ids), len(ids)), weight)
+    return sp.csr_array(upper + upper.T), table.repairs
+
+
+def read_links(
+    spec: str | Path, new_ids: pd.Index, fitted_ids: pd.Index, encoding: str | None = None
+) -> tuple[sp.csr_array, list[str]]:
+    """Return the ``(n_new, n_fitted)`` links from new rows to fitted nodes, and the repairs.
+
+    Seen from a new row, the other end of a pair is the fitted node of that id, even if a new row
+    has the id too. So a row's links are the same whatever else is in the request.
+    """
+    new_cells, fitted_cells = id_cells(new_ids), id_cells(fitted_ids)
+    table, ends, weight = _edge_table(spec, pa.concat_arrays([new_cells, fitted_cells]), encoding)
+    complete = complete_rows(table, ends)
+    new = np.array([positions(table.strings(end), new_cells) for end in ends])
+    fitted = np.array([positions(table.strings(end), fitted_cells) for end in ends])
+    for end, unknown in zip(ends, (new < 0) & (fitted < 0), strict=True):
+        check_known(table, end, complete & unknown, "the table or among the fitted nodes")
+    linked = (new >= 0) & (fitted[::-1] >= 0)
+    linked[1] &= new[0] != new[1]
+    unused, has_new = complete & ~linked.any(axis=0), (new >= 0).any(axis=0)
+    if count := int((unused & has_new).sum()):
+        notify(
+            f"{table.name}: ignored {counted(count, 'link')} between new rows, "
+            "since each row is answered on its own."
+        )
+    if count := int((unused & ~has_new).sum()):
+        table.repairs.append(f"{table.name}: ignored {counted(count, 'link')} without a new row.")
+    side, rows = np.nonzero(linked)
+    pairs = new[side, rows], fitted[1 - side, rows]
+    return pair_matrix(table, rows, pairs, (len(new_ids), len(fitted_ids)), weight), table.repairs
+
+
+def group_by(table: Table, column: str) -> Hypergraph:
+    """Return a hyperedge for each value of `column`. An empty cell joins none."""
+    cells = table.strings(table.column(column, "--group-by"))
+    groups, values = encode(blanked(cells, empty(cells)))
+    rows = np.flatnonzero(groups >= 0)
+    incidence = sp.csr_array((np.ones(len(rows)), (rows, groups[rows])), (len(table), len(values)))
+    return Hypergraph(incidence, edges=values.to_pylist())
+
+
+def _named(table: Table, names: list[str], option: str) -> tuple[str, str, str | None] | None:
+    if not names:
+        return None
+    first, second, *weight = (table.column(name, option) for name in names)
+    if len({first, second, *weight}) < len(names):
+        raise InputError(f"{option} names a column of {table.name} twice. Name different ones.")
+    return first, second, weight[0] if weight else table.find("weight")
+
+
+def _member_columns(table: Table, id_column: str | None) -> tuple[str, str, str | None]:
+    weight, group = table.find("weight"), table.find("group")
+    taken = (weight, group, table.find("group_weight"))
+    free = [column for column in table.columns if column not in taken]
+    named = table.find("node") or table.find(id_column or "node")
+    node = named or next(iter(free), None)
+    others = [group] if group else [column for column in free if column != node]
+    if node is None or len(others) != 1 or node in others:
+        raise _unclear(table, "the node and the group", "--members", "NODE,GROUP")
+    if not named:
+        table.repairs.append(f"{table.name}: {node!r} is the node and {others[0]!r} the group.")
+    return node, others[0], weight
+
+
+def _edge_table(
+    spec: str | Path, known: Cells, encoding: str | None
+) -> tuple[Table, list[str], str | None]:
+    path, names = split_spec(spec)
+    table = read_pairs(path, names, known, encoding)
+    if named := _named(table, names, "--edges"):
+        return table, list(named[:2]), named[2]
+    weight = table.find("weight")
+    ends = [column for column in map(table.find, ("source", "target")) if column]
+    if len(ends) < 2:
+        ends = [column for column in table.columns if column != weight][:2]
+        if len(ends) < 2:
+            raise _unclear(table, "the two ends of an edge", "--edges", "SOURCE,TARGET")
+        table.repairs.append(f"{table.name}: edges join {ends[0]!r} and {ends[1]!r}.")
+    return table, ends, weight
+
+
+def _unclear(table: Table, roles: str, option: str, names: str) -> InputError:
+    return InputError(
+        f"It is unclear which columns of {table.name} are {roles}: it has "
+        f"{listed(table.columns)}. Name two with {option} {table.name}:{names}[,WEIGHT]."
+    )
+
+
+def _group_weights(table: Table, groups: np.ndarray, n_groups: int) -> np.ndarray:
+    """Return each group's weight, which any of its rows may give. The default is 1."""
+    weights = np.ones(n_groups)
+    if column := table.find("group_weight"):
+        given = read_weights(table, column, required=False)
+        rows = np.flatnonzero((groups >= 0) & ~np.isnan(given))
+        rows = rows[first_of_each(table, column, given, rows, groups[rows], "group")]
+        weights[groups[rows]] = given[rows]
+    return weights

@@ -1,0 +1,185 @@
+"""A user's table, whatever its format: named columns of exact cells that know their place."""
+
+import difflib
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+
+from hyperloom.errors import InputError, counted
+from hyperloom.io.cells import Cells, as_text, empty, folded, holds_numbers, holds_text, tidied
+from hyperloom.io.delimited import read_delimited
+from hyperloom.io.layout import Sheet, drop_empty_rows, drop_totals
+from hyperloom.io.typed import read_json_lines, read_parquet, read_xlsx
+
+_READERS = {
+    ".xlsx": read_xlsx,
+    ".xlsm": read_xlsx,
+    ".parquet": read_parquet,
+    ".pq": read_parquet,
+    ".jsonl": read_json_lines,
+    ".ndjson": read_json_lines,
+    ".json": read_json_lines,
+}
+_OTHER_FORMATS = {".xls", ".ods", ".zip", ".bz2", ".xz", ".zst", ".npy", ".npz", ".pkl", ".pdf"}
+
+
+class Table:
+    """Named columns of cells. Make one with `read_table`."""
+
+    name: str
+    """The file's name, for messages."""
+    columns: list[str]
+    repairs: list[str]
+    """What was guessed, skipped or changed, in sentences. Reading features may add more."""
+    separator: str
+    """What stood between the cells of a text file, which hints at how it writes numbers."""
+
+    def __init__(self, name: str, columns: dict[str, Cells], sheet: Sheet) -> None:
+        self.name, self.columns = name, list(columns)
+        self.repairs, self.separator = sheet.repairs, sheet.separator
+        self._cells, self._lines, self._unit = columns, sheet.lines, sheet.unit
+        self._spellings = defaultdict(list)
+        for column in columns:
+            self._spellings[folded(column)].append(column)
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    def find(self, name: str) -> str | None:
+        """Return the column called `name`, in any letter case and spacing, or None."""
+        if name in self._cells:
+            return name
+        found = self._spellings.get(folded(name), [])
+        if len(found) > 1:
+            raise InputError(
+                f"In {self.name}, {name!r} could be the column {found[0]!r} or {found[1]!r}. "
+                "Spell it exactly, or rename one of them."
+            )
+        return found[0] if found else None
+
+    def column(self, name: str, option: str) -> str:
+        """Return the column that `option` names, which must exist."""
+        if (found := self.find(name)) is not None:
+            return found
+        if near := difflib.get_close_matches(folded(name), self._spellings):
+            hint = f"Did you mean {' or '.join(repr(self._spellings[key][0]) for key in near)}?"
+        else:
+            hint = f"Its columns are {listed(self.columns)}."
+        raise InputError(f"{self.name} has no column {name!r}, which {option} needs. {hint}")
+
+    def cells(self, column: str) -> Cells:
+        """Return a column as Arrow text, or as numbers where the file stores them as such."""
+        cells = self._cells[column]
+        if not (holds_text(cells) or holds_numbers(cells)):
+            raise InputError(
+                f"Column {column!r} of {self.name} holds lists, objects or bytes. "
+                f"Give each value a column of its own, or pass --ignore {column!r}."
+            )
+        return cells
+
+    def text_columns(self) -> list[str]:
+        """Return the columns that the file stores as text."""
+        return [column for column, cells in self._cells.items() if holds_text(cells)]
+
+    def strings(self, column: str) -> Cells:
+        """Return a column as Arrow text."""
+        return as_text(self.cells(column))
+
+    def text(self, column: str) -> pd.Series:
+        """Return a column's exact text, with ``""`` for an empty cell."""
+        return self.strings(column).to_pandas().rename(column)
+
+    def line(self, row: int) -> str:
+        """Return where a row stands in the file, such as ``'line 12'``."""
+        return f"{self._unit} {self._lines[row]}"
+
+    def place(self, row: int) -> str:
+        """Return the file and the line of a row, such as ``'customers.csv, line 12'``."""
+        return f"{self.name}, {self.line(row)}"
+
+    def fault(self, row: int, column: str, cause: str) -> InputError:
+        """Return the error for one cell. `cause` continues a sentence that ends in its value."""
+        value = self.strings(column)[int(row)].as_py()
+        content = f"holds {value[:60]!r}" if value else "is empty"
+        return InputError(f"{self.place(row)}: column {column!r} {content}, {cause}")
+
+
+def read_table(
+    path: str | Path,
+    encoding: str | None = None,
+    is_header: Callable[[Sheet], bool] | None = None,
+) -> Table:
+    """Read CSV, TSV or JSON Lines (each may be gzipped), xlsx or Parquet, by the file's ending.
+
+    `is_header` decides whether the first row names the columns, for files that may have no header.
+    """
+    path = Path(path)
+    sheet = _read_sheet(path, encoding)
+    _tidy(sheet, path.name)
+    names = sheet.names
+    if names is None:
+        drop_empty_rows(sheet, path.name)
+        drop_totals(sheet, path.name)
+    if not len(sheet.lines) or not sheet.columns:
+        raise InputError(f"{path.name} is empty. Export it again, with a header and its rows.")
+    if names is None and (is_header is None or is_header(sheet)):
+        names = sheet.row(0)
+        sheet.keep(slice(1, None))
+        if not len(sheet.lines):
+            raise InputError(f"{path.name} has a header but no rows. Export it again with them.")
+    return Table(path.name, _named(sheet, names, path.name), sheet)
+
+
+def listed(names: list[str], most: int = 12) -> str:
+    """Return the first of `names`, quoted, for a message."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(repr(name[:60]) for name in names[:most]) + more
+
+
+def _read_sheet(path: Path, encoding: str | None) -> Sheet:
+    if not path.exists() or path.is_dir():
+        fault = "is a folder" if path.is_dir() else "does not exist"
+        raise InputError(f"{path} {fault}. Check the path: it must name a table file.")
+    ending = Path(path.name.lower().removesuffix(".gz")).suffix
+    if ending in _OTHER_FORMATS:
+        raise InputError(
+            f"{path.name} is a {ending} file. Save it as CSV, xlsx, Parquet or JSON Lines."
+        )
+    try:
+        return _READERS.get(ending, read_delimited)(path, encoding)
+    except OSError as error:
+        raise InputError(
+            f"{path} cannot be read ({error.strerror or error}). Check its permissions."
+        ) from None
+
+
+def _tidy(sheet: Sheet, name: str) -> None:
+    trimmed = 0
+    for position, cells in enumerate(sheet.columns):
+        if holds_text(cells):
+            sheet.columns[position], count = tidied(cells)
+            trimmed += count
+    if trimmed:
+        sheet.repairs.append(f"{name}: trimmed the spaces around {counted(trimmed, 'cell')}.")
+
+
+def _named(sheet: Sheet, names: list[str] | None, file: str) -> dict[str, Cells]:
+    columns: dict[str, Cells] = {}
+    unnamed = []
+    for position, cells in enumerate(sheet.columns):
+        if not (name := names[position].strip() if names else ""):
+            if holds_text(cells) and empty(cells).all():
+                continue
+            unnamed.append(name := f"column{position + 1}")
+        if name in columns:
+            raise InputError(
+                f"{file} has two columns called {name!r}; the second is column {position + 1}. "
+                "Rename or remove one. The first row must name the columns."
+            )
+        columns[name] = cells
+    if unnamed:
+        cause = "columns without a name" if names else "there is no header, so the columns"
+        sheet.repairs.append(f"{file}: {cause} are called {listed(unnamed)}.")
+    return columns
