@@ -62,7 +62,7 @@ def _regular_columns(body: str, separator: str, width: int) -> list[Cells] | Non
             # Each block makes a chunk of every column, so wide files need large blocks.
             pyarrow.csv.ReadOptions(column_names=names, block_size=2**25 if width > 64 else 2**22),
             pyarrow.csv.ParseOptions(
-                separator, newlines_in_values=quoted, ignore_empty_lines=False
+                delimiter=separator, newlines_in_values=quoted, ignore_empty_lines=False
             ),
             pyarrow.csv.ConvertOptions(
                 check_utf8=False, column_types=dict.fromkeys(names, pa.string())
