@@ -1,0 +1,48 @@
+"""k-means on tensors."""
+
+import torch
+from torch import Tensor
+
+
+@torch.no_grad()
+def lloyd(x: Tensor, centres: Tensor, n_iter: int) -> Tensor:
+    """Return `centres` after at most `n_iter` steps of Lloyd's algorithm.
+
+    Parameters
+    ----------
+    x : Tensor of shape (n_rows, n_features)
+        Dense, or sparse COO and coalesced.
+    centres : Tensor of shape (n_clusters, n_features)
+        Where to start, such as an earlier result. It is not changed. A centre that attracts no
+        row stays where it is.
+    n_iter : int
+    """
+    previous = None
+    for _ in range(n_iter):
+        clusters = closest_centres(x, centres)[:, 0]
+        if previous is not None and torch.equal(clusters, previous):
+            break
+        sums = torch.zeros_like(centres)
+        if x.is_sparse:
+            rows, columns = x.indices()
+            sums.index_put_((clusters[rows], columns), x.values(), accumulate=True)
+        else:
+            sums.index_add_(0, clusters, x)
+        sizes = torch.bincount(clusters, minlength=len(centres))[:, None]
+        centres, previous = torch.where(sizes > 0, sums / sizes, centres), clusters
+    return centres
+
+
+@torch.no_grad()
+def closest_centres(x: Tensor, centres: Tensor, count: int = 1) -> Tensor:
+    """Return each row's `count` closest centres, closest first, as ``(n_rows, count)``."""
+    # Measuring the centres from their mean keeps the digits of data far from the origin.
+    origin = centres.mean(dim=0)
+    shifted = centres - origin
+    offsets = (shifted * (centres + origin)).sum(dim=1)
+    closest = []
+    for block in [x] if x.is_sparse else x.split(max(2**22 // len(centres), 1)):
+        scores = torch.addmm(offsets, block, shifted.T, alpha=-2)
+        best = scores.min(1, keepdim=True) if count == 1 else scores.topk(count, largest=False)
+        closest.append(best.indices)
+    return torch.cat(closest)

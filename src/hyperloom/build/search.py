@@ -1,0 +1,173 @@
+"""Exact nearest neighbours.
+
+A screen shortlists each query's candidates by a lower bound, and float64 ranks them. A query is
+settled once its k-th gap lies below the bound of every point that was left out. The others go round
+again with a longer list, so the answer never depends on the screen.
+"""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from hyperloom.arrays import Matrix, dense
+from hyperloom.build.checks import check_choice, check_count
+from hyperloom.build.duplicates import DistinctRows
+from hyperloom.build.metrics import METRICS, Rows
+from hyperloom.build.ranking import Ranking
+from hyperloom.build.screens import ProductScreen, TorchScreen
+from hyperloom.build.threads import in_parallel, spans
+from hyperloom.errors import InputError, counted
+
+
+class Neighbors(NamedTuple):
+    """Each query's neighbours, nearest first, as arrays of shape ``(n_queries, k)``."""
+
+    indices: np.ndarray
+    distances: np.ndarray
+
+    def incidence(self, n_points: int, memberships: np.ndarray | None = None) -> sp.csr_array:
+        """Return the ``(n_points, n_queries)`` matrix whose column j holds query j's neighbours.
+
+        `memberships` has the shape of `indices`, and is all ones by default.
+        """
+        n_queries, k = self.indices.shape
+        values = np.ones(n_queries * k) if memberships is None else memberships.ravel()
+        columns = (values, self.indices.ravel(), np.arange(n_queries + 1) * k)
+        return sp.csc_array(columns, shape=(n_points, n_queries)).tocsr()
+
+
+def nearest(
+    points: Matrix,
+    k: int,
+    *,
+    queries: Matrix | None = None,
+    metric: str = "euclidean",
+    device: Any = "cpu",
+) -> Neighbors:
+    """Return each query's `k` nearest points. See `NeighborIndex`."""
+    return NeighborIndex(points, metric, device).search(k, queries)
+
+
+class NeighborIndex:
+    """Points prepared for exact search. What a search sets up is kept for the next.
+
+    Parameters
+    ----------
+    points : array or CSR matrix of shape (n_points, n_features)
+        As `hyperloom.arrays.as_matrix` returns it. It may be shared, so it must not change.
+    metric : {"euclidean", "cosine"}
+        The cosine distance is ``1 - cos``, and 1 between a zero row and any other.
+    device : str or torch.device
+        Where dense points are screened.
+
+    Examples
+    --------
+    >>> index = NeighborIndex(np.array([[0.0], [1.0], [10.0]]))
+    >>> index.search(2, np.array([[8.0]])).indices.tolist()
+    [[2, 1]]
+    """
+
+    def __init__(self, points: Matrix, metric: str = "euclidean", device: Any = "cpu") -> None:
+        check_choice(metric, "metric", *METRICS)
+        self.metric, self.device = metric, device
+        self.n_points, self.n_features = points.shape
+        self._sparse = _cheaper_as_sparse(points)
+        self._distinct, self._points = self._prepared(points)
+
+    def search(self, k: int, queries: Matrix | None = None) -> Neighbors:
+        """Return each query's `k` nearest points, with ties going to the lower row.
+
+        Without `queries` the points are the queries, and each is its own first neighbour.
+        """
+        check_count(k, "k", self.n_points)
+        if queries is None:
+            return _own_row_first(self._search(k, self._distinct, self._points))
+        found = Neighbors(*(np.empty((queries.shape[0], k), kind) for kind in (np.intp, float)))
+        for span in self._batches(queries):
+            batch = self._search(k, *self._prepared(queries[span]))
+            found.indices[span], found.distances[span] = batch
+        return found
+
+    def mean_distances(self, queries: Matrix | None = None) -> np.ndarray:
+        """Return the mean distance from each query, or each point, to all the points."""
+        if queries is None:
+            return self._mean_distances(self._distinct, self._points)
+        means = np.empty(queries.shape[0])
+        for span in self._batches(queries):
+            means[span] = self._mean_distances(*self._prepared(queries[span]))
+        return means
+
+    def _prepared(self, matrix: Matrix) -> tuple[DistinctRows, Rows]:
+        matrix = sp.csr_array(matrix) if self._sparse else np.ascontiguousarray(dense(matrix))
+        distinct = DistinctRows(matrix)
+        return distinct, METRICS[self.metric](distinct.rows)
+
+    def _batches(self, queries: Matrix) -> list[slice]:
+        if queries.shape[1] != self.n_features:
+            raise InputError(
+                f"The queries have {counted(queries.shape[1], 'feature')}, but the points have "
+                f"{self.n_features}. Give both the same columns."
+            )
+        # Sparse queries take the form of dense points a batch at a time.
+        return spans(queries.shape[0], 2**16 if self._sparse else 2**25 // self.n_features)
+
+    def _search(self, k: int, distinct: DistinctRows, queries: Rows) -> Neighbors:
+        ranking = Ranking(queries, self._points, min(k, self._points.count))
+        self._settle(ranking)
+        indices, gaps = self._distinct.unfold(ranking.indices, ranking.gaps, k)
+        return Neighbors(indices[distinct.inverse], queries.distances(gaps)[distinct.inverse])
+
+    def _settle(self, ranking: Ranking) -> None:
+        points, queries = self._points, ranking.queries
+        if self._on_cpu and queries.has_exact_products(points):
+            self._in_blocks(ranking.settle_by_products, ranking.pending)
+        width = ranking.k + 4
+        while len(pending := ranking.pending):
+            self._in_blocks(partial(ranking.screen, self._product, width), pending)
+            width *= 8
+
+    def _mean_distances(self, distinct: DistinctRows, queries: Rows) -> np.ndarray:
+        screen, totals = self._product, np.empty(queries.count)
+
+        def add_up(rows: np.ndarray) -> None:
+            totals[rows] = screen.distances(queries, rows) @ self._distinct.counts
+
+        self._in_blocks(add_up, np.arange(queries.count))
+        return totals[distinct.inverse] / self.n_points
+
+    def _in_blocks(self, work: Callable[[np.ndarray], None], rows: np.ndarray) -> None:
+        size = int(np.clip(2**21 // self._points.count, 16, 128))
+        in_parallel(work, [rows[span] for span in spans(len(rows), size)])
+
+    @property
+    def _on_cpu(self) -> bool:
+        return self._sparse or str(self.device) == "cpu"
+
+    @cached_property
+    def _product(self) -> ProductScreen:
+        if self._on_cpu:
+            return ProductScreen(self._points)
+        return TorchScreen(self._points, self.device)
+
+
+def _cheaper_as_sparse(points: Matrix) -> bool:
+    n_points, n_features = points.shape
+    if n_features <= 256:
+        return False
+    filled = points.count_nonzero() if sp.issparse(points) else np.count_nonzero(points)
+    return filled < 0.05 * n_points * n_features
+
+
+def _own_row_first(found: Neighbors) -> Neighbors:
+    indices, distances = found
+    rows = np.flatnonzero(indices[:, 0] != np.arange(len(indices)))
+    # A row that its ties pushed off its own list takes the place of the last.
+    leaving = indices[rows] == rows[:, None]
+    leaving[:, -1] |= ~leaving.any(axis=1)
+    for values in found:
+        values[rows, 1:] = values[rows][~leaving].reshape(len(rows), indices.shape[1] - 1)
+    indices[rows, 0], distances[:, 0] = rows, 0
+    return found

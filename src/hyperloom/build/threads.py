@@ -1,0 +1,37 @@
+"""Share out work that releases the interpreter lock."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def thread_count() -> int:
+    """Return NumPy's thread count, which follows `OMP_NUM_THREADS` and `threadpool_limits`."""
+    return min((library["num_threads"] for library in _blas().info()), default=1)
+
+
+def spans(count: int, size: int) -> list[slice]:
+    """Cut ``range(count)`` into runs of `size`, or of 1 if `size` is 0."""
+    size = max(size, 1)
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def in_parallel(work: Callable[[T], None], tasks: Sequence[T]) -> None:
+    """Call `work` on every task."""
+    if len(tasks) < 2 or (n_threads := thread_count()) < 2:
+        for task in tasks:
+            work(task)
+        return
+    # Each worker has a core, so its products must not ask for more.
+    with _blas().limit(limits=1), ThreadPoolExecutor(n_threads) as pool:
+        list(pool.map(work, tasks))
