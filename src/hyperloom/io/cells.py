@@ -54,6 +54,11 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
+def name_key(name: str) -> str:
+    """Return what ``'Group Weight'`` and ``'group_weight'`` have in common."""
+    return re.sub(r"[-_ ]", "", folded(name))
+
+
 def lookalikes(values: Sequence[str]) -> tuple[str, str] | None:
     """Return two of these distinct values that are probably one, such as 'Yes' and 'yes'."""
     seen: dict[str, str] = {}
@@ -65,6 +70,8 @@ def lookalikes(values: Sequence[str]) -> tuple[str, str] | None:
 
 def tidied(cells: Cells) -> tuple[Cells, int]:
     """Trim each cell and compose its accents. Also return how many cells were trimmed."""
+    if all(map(_is_plain, getattr(cells, "chunks", [cells]))):
+        return cells, 0
     trimmed = pc.utf8_trim_whitespace(cells)
     count = pc.not_equal(pc.binary_length(trimmed), pc.binary_length(cells))
     if not pc.all(pc.string_is_ascii(trimmed), min_count=0).as_py():
@@ -73,6 +80,13 @@ def tidied(cells: Cells) -> tuple[Cells, int]:
         composed = [unicodedata.normalize("NFC", value) for value in values.to_pylist()]
         trimmed = pa.array(composed, pa.large_string()).take(codes)
     return trimmed, pc.sum(count, min_count=0).as_py()
+
+
+def _is_plain(chunk: Cells) -> bool:
+    """Whether the text is ASCII without white space, which one pass over its bytes shows."""
+    # As signed bytes, everything beyond ASCII is negative.
+    data = np.frombuffer(chunk.buffers()[2] or b"", dtype=np.int8)
+    return bool(data.min(initial=127) > ord(" "))
 
 
 def as_text(cells: Cells) -> Cells:

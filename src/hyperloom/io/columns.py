@@ -54,11 +54,10 @@ def _holds_codes(cells: Cells, values: np.ndarray | None = None) -> bool:
 
 def _kind(table: Table, column: str) -> str:
     cells = table.cells(column)
-    present = ~gaps(cells)
-    if not present.any() or _truth(cells) is not None:
-        return "number"
-    rows = np.flatnonzero(present)
+    rows = np.flatnonzero(~gaps(cells))
     sample = cells.take(rows[:: max(1, len(rows) // _SAMPLE_ROWS)])
+    if not len(rows) or (_truth(sample) is not None and _truth(cells) is not None):
+        return "number"
     for kind, looks_right in (("number", number_like), ("date", date_like)):
         fits = looks_right(sample)
         if fits.mean() < 0.5 or (kind == "number" and _holds_codes(cells)):

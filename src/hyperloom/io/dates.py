@@ -28,8 +28,7 @@ def date_like(cells: Cells) -> np.ndarray:
 def read_dates(table: Table, column: str) -> np.ndarray:
     """Return a column as datetime64, with NaT for gaps. Times with a zone become UTC."""
     cells = table.strings(column)
-    missing = gaps(cells)
-    codes, values = encode(blanked(cells, missing))
+    codes, values = encode(blanked(cells, gaps(cells)))
     spelt = date_like(values)
     if not spelt.all():
         row = int((codes == spelt.argmin()).argmax())

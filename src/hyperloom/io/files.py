@@ -10,17 +10,13 @@ import chardet
 from hyperloom.errors import InputError
 
 # Left free, the guess goes wrong on small files: Windows-1252 'Muñoz' becomes 'Muńoz'.
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030"]
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030"]
 
 
 def read_text(path: Path, encoding: str | None) -> tuple[str, list[str]]:
     """Return the text of a file, and a repair if its encoding was guessed and is not UTF-8."""
     data = _gunzipped(path) if path.suffix.lower() == ".gz" else path.read_bytes()
-    used = (
-        encoding
-        or chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data) + 1)["encoding"]
-        or "utf-8"
-    )
+    used = encoding or _guess_encoding(data)
     try:
         text = data.decode(used).removeprefix("\ufeff")
     except LookupError:
@@ -40,6 +36,12 @@ def check_archive(path: Path) -> None:
     """Refuse a zip archive, such as xlsx or npz, that would unpack to an absurd size."""
     with zipfile.ZipFile(path) as archive:
         _check_unpacked(path, sum(part.file_size for part in archive.infolist()))
+
+
+def _guess_encoding(data: bytes) -> str:
+    guess = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=2**24)["encoding"]
+    # ASCII is part of UTF-8, which also reads any accent further down.
+    return guess if guess and guess != "ascii" else "utf-8"
 
 
 def _unpacked_limit(path: Path) -> int:

@@ -81,10 +81,10 @@ def drop_empty_rows(sheet: Sheet, name: str) -> None:
         blank &= empty(cells)
         if not blank.any():
             return
-    first = f"{sheet.unit} {sheet.lines[blank.argmax()]}"
-    dropped = counted(int(blank.sum()), "empty row")
-    sheet.repairs.append(f"{name}: dropped {dropped}, the first at {first}.")
-    sheet.keep(~blank)
+    if len(lines := sheet.lines[blank]):
+        dropped = counted(len(lines), "empty row")
+        sheet.repairs.append(f"{name}: dropped {dropped}, the first at {sheet.unit} {lines[0]}.")
+        sheet.keep(~blank)
 
 
 def drop_totals(sheet: Sheet, name: str) -> None:

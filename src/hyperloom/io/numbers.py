@@ -1,6 +1,8 @@
 """Read numbers as people write them: 1,234.5 and 1.234,5 and (12) and 25% and $3."""
 
+import re
 import unicodedata
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
@@ -27,6 +29,10 @@ _WITH_POINT = (
 _WITH_COMMA = r"[-+]?(?:(?:\d+|[1-9]\d{0,2}(?:[. ']\d{3})+)(?:,\d+)?|,\d+)" + _EXPONENT
 _INFINITY = r"(?i)[-+]?(?:inf|infinity|∞)"
 _PROBE_ROWS = 200
+# Where the decimal mark is a comma, spreadsheets separate cells with semicolons or tabs.
+_POINT_SEPARATORS = {",", ""}
+# Looking at every column again for each unclear one would take minutes on a wide table.
+_MARKS_SHOWN: WeakKeyDictionary[Table, set[str]] = WeakKeyDictionary()
 _NOT_FINITE = "which is infinite. Write a finite number, or empty the cell."
 
 
@@ -46,9 +52,7 @@ def plain_numbers(table: Table, column: str) -> np.ndarray | None:
             values = np.asarray(pc.cast(blanked(part, empty(part)), pa.float64()))
     except pa.ArrowInvalid:
         return None
-    # Among semicolons, 1.234 may be a thousand and more.
-    unsure = table.separator == ";" and pc.any(pc.match_substring(cells, ".")).as_py()
-    if unsure and _marks_shown(cells[:_PROBE_ROWS]) != {"."}:
+    if table.separator not in _POINT_SEPARATORS and _may_group_with_points(cells):
         return None
     return _finite(values, table, column)
 
@@ -102,10 +106,24 @@ def _bare(cells: Cells) -> Cells:
     return values.take(codes)
 
 
-def _marks_shown(cells: Cells) -> set[str]:
-    """Return the decimal marks that these cells leave no doubt about."""
-    point, comma = matching(cells, _WITH_POINT), matching(cells, _WITH_COMMA)
-    return {mark for mark, only in ((".", point > comma), (",", comma > point)) if only.any()}
+def _may_group_with_points(cells: Cells) -> bool:
+    """Whether there are points, and the first rows do not show that they are decimal."""
+    if any("." in cell and not re.fullmatch(_WITH_COMMA, cell) for cell in cells[:20].to_pylist()):
+        return False
+    return bool(pc.any(pc.match_substring(cells, ".")).as_py())
+
+
+def _marks_shown(table: Table) -> set[str]:
+    """Return the decimal marks that the first rows of the number columns leave no doubt about."""
+    marks = set()
+    for column in table.text_columns():
+        head = _bare(table.cells(column)[:_PROBE_ROWS])
+        point, comma = matching(head, _WITH_POINT), matching(head, _WITH_COMMA)
+        if (point | comma | gaps(head)).all():
+            marks |= {
+                mark for mark, only in [(".", point > comma), (",", comma > point)] if any(only)
+            }
+    return marks
 
 
 def _decimal_mark(
@@ -127,23 +145,24 @@ def _decimal_mark(
     unclear = point & matching(bare, ".*[.,].*")
     if only_point.any() or not unclear.any():
         return "."
-    shown: set[str] = set()
-    for other_column in table.text_columns():
-        head = table.cells(other_column)[:_PROBE_ROWS]
-        if (number_like(head) | gaps(head)).all():
-            shown |= _marks_shown(_bare(head))
-        if len(shown) > 1:
-            break
-    if len(shown) == 1:
-        return shown.pop()
-    if table.separator == "," or (table.separator != ";" and not matching(bare, ".*,.*").any()):
+    commas = matching(bare, ".*,.*").any()
+    if not commas and table.separator in _POINT_SEPARATORS:
+        return "."
+    if table not in _MARKS_SHOWN:
+        _MARKS_SHOWN[table] = _marks_shown(table)
+    if len(shown := _MARKS_SHOWN[table]) == 1:
+        return next(iter(shown))
+    if not commas and table.separator != ";":
+        return "."
+    if table.separator == ",":
+        table.repairs.append(f"{table.name}: the commas in {column!r} separate thousands.")
         return "."
     row = int(unclear.argmax())
-    whole = int(bare[row].as_py().replace(",", "").replace(".", ""))
+    whole = float(bare[row].as_py().replace(",", "").replace(".", ""))
     raise table.fault(
         row,
         column,
-        f"which could be {whole} or {whole / 1000}. Remove the thousands "
+        f"which could be {whole:g} or {whole / 1000:g}. Remove the thousands "
         f"separators, or show that they are decimals with a fourth digit: {bare[row]}0.",
     )
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from hyperloom.errors import InputError, counted
-from hyperloom.io.cells import Cells, empty, folded
+from hyperloom.io.cells import Cells, empty, name_key
 from hyperloom.io.layout import Sheet
 from hyperloom.io.numbers import read_numbers
 from hyperloom.io.tables import Table, read_table
@@ -29,15 +29,18 @@ def read_pairs(path: Path, names: Iterable[str], ids: Cells, encoding: str | Non
 
     `names` are column names that mark a header, and `ids` are the nodes that mark data.
     """
-    headings = _HEADINGS | {folded(name) for name in names}
+    headings = {name_key(name) for name in (*_HEADINGS, *names)}
 
     def is_header(sheet: Sheet) -> bool:
         first = sheet.row(0)
-        known = positions(pa.array(first, ids.type), ids) >= 0
-        words = [folded(cell) for cell, node in zip(first, known, strict=True) if not node]
-        if headings.intersection(words):
+        named = [name_key(cell) in headings for cell in first if cell]
+        if all(named):
             return True
-        if known.any() or any(re.fullmatch(r"-?[\d.,]+", word) for word in words):
+        if (positions(pa.array(first, ids.type), ids) >= 0).any():
+            return False
+        if any(named):
+            return True
+        if any(re.fullmatch(r"-?[\d.,]+", cell) for cell in first):
             return False
         # A column's name does not come again among its values.
         return not any(

@@ -1,5 +1,6 @@
 """Read how rows are connected: memberships, edges, and values that rows share."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -47,9 +48,12 @@ def read_members(
     table = read_pairs(path, [*names, id_column or "id"], known, encoding)
     node, group, weight = _named(table, names, "--members") or _member_columns(table, id_column)
     complete = complete_rows(table, [node, group])
-    nodes = positions(table.strings(node), known)
+    # Hashing the two columns takes most of the time, and Arrow releases the GIL for it.
+    with ThreadPoolExecutor(1) as pool:
+        encoded = pool.submit(encode, blanked(table.strings(group), ~complete))
+        nodes = positions(table.strings(node), known)
+    groups, group_ids = encoded.result()
     check_known(table, node, complete & (nodes < 0), "the table")
-    groups, group_ids = encode(blanked(table.strings(group), ~complete))
     rows, shape = np.flatnonzero(complete), (len(ids), len(group_ids))
     incidence = pair_matrix(table, rows, (nodes[rows], groups[rows]), shape, weight)
     weights = _group_weights(table, groups, len(group_ids))

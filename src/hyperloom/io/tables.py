@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from hyperloom.errors import InputError, counted
-from hyperloom.io.cells import Cells, as_text, empty, folded, holds_numbers, holds_text, tidied
+from hyperloom.io.cells import Cells, as_text, empty, holds_numbers, holds_text, name_key, tidied
 from hyperloom.io.delimited import read_delimited
 from hyperloom.io.layout import Sheet, drop_empty_rows, drop_totals
 from hyperloom.io.typed import read_json_lines, read_parquet, read_xlsx
@@ -42,7 +42,7 @@ class Table:
         self._cells, self._lines, self._unit = columns, sheet.lines, sheet.unit
         self._spellings = defaultdict(list)
         for column in columns:
-            self._spellings[folded(column)].append(column)
+            self._spellings[name_key(column)].append(column)
 
     def __len__(self) -> int:
         return len(self._lines)
@@ -51,7 +51,7 @@ class Table:
         """Return the column called `name`, in any letter case and spacing, or None."""
         if name in self._cells:
             return name
-        found = self._spellings.get(folded(name), [])
+        found = self._spellings.get(name_key(name), [])
         if len(found) > 1:
             raise InputError(
                 f"In {self.name}, {name!r} could be the column {found[0]!r} or {found[1]!r}. "
@@ -63,7 +63,7 @@ class Table:
         """Return the column that `option` names, which must exist."""
         if (found := self.find(name)) is not None:
             return found
-        if near := difflib.get_close_matches(folded(name), self._spellings):
+        if near := difflib.get_close_matches(name_key(name), self._spellings, cutoff=0.7):
             hint = f"Did you mean {' or '.join(repr(self._spellings[key][0]) for key in near)}?"
         else:
             hint = f"Its columns are {listed(self.columns)}."

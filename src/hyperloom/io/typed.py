@@ -19,12 +19,15 @@ from hyperloom.io.layout import HEAD_ROWS, Sheet, find_header, transposed
 
 
 def read_xlsx(path: Path, encoding: str | None) -> Sheet:
-    """Read the first visible sheet that is not empty."""
+    """Read the first visible sheet that holds a table."""
     try:
         check_archive(path)
         with CalamineWorkbook.from_path(path) as book:
             titles = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-            page = next((p for p in map(book.get_sheet_by_name, titles) if p.start), None)
+            every = (book.get_sheet_by_name(title, load_merged_cells=False) for title in titles)
+            pages = [page for page in every if page.start]
+            # A cover sheet has a single column or a single row.
+            page = max(pages, key=lambda page: min(page.height, page.width, 2), default=None)
             if page is None:
                 return Sheet([], np.arange(0))
             rows = [list(map(value_text, row)) for row in page.to_python(skip_empty_area=False)]

@@ -1,0 +1,127 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy import nan
+from numpy.testing import assert_allclose
+
+from hyperloom.errors import InputError, Notice
+from hyperloom.io.columns import read_features
+
+
+@pytest.fixture
+def column_of(table_of):
+    def read(cells, kind=None, separator=";"):
+        rows = [f'r{row}{separator}"{cell}"\n' for row, cell in enumerate(cells)]
+        table = table_of(f"id{separator}x\n" + "".join(rows))
+        return read_features(table, ["x"], kind and {"x": kind})["x"]
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1", "-2.5", "+1e3", "", "0"], [1, -2.5, 1000, nan, 0]),
+        (["1", "NA", "n/a", "#DIV/0!", "-"], [1, nan, nan, nan, nan]),
+        (["1,5", "1.234", "1.234,5"], [1.5, 1234, 1234.5]),
+        (["1.5", "1,234", "12,34,567"], [1.5, 1234, 1234567]),
+        (["1\u00a0234,5", "1'000", "0,125"], [1234.5, 1000, 0.125]),
+        (["$1,200.50", "-$3", "($4.00)", "5-", "−6", "７"], [1200.5, -3, -4, -5, -6, 7]),
+        (["12,5 €", "3 €"], [12.5, 3]),
+        (["25%", "2.5 %", "0"], [0.25, 0.025, 0]),
+        (["TRUE", "false", "Yes", "", "NA"], [1, 0, 1, nan, nan]),
+        (["", ""], [nan, nan]),
+    ],
+)
+@pytest.mark.parametrize("kind", [None, "number"])
+def test_numbers(column_of, cells, expected, kind):
+    values = column_of(cells, kind)
+    assert values.dtype == np.float64
+    assert_allclose(values, expected)
+
+
+@pytest.mark.parametrize(
+    ("data", "expected"),
+    [
+        ("x;y\n1.234;0,5\n", 1234),
+        ("x\ty\n1.234\t0,5\n", 1234),
+        ("x;y\n1.234;0.5\n", 1.234),
+        ("x\ty\n1.234\t5\n", 1.234),
+        ("x,y\n1.234,5\n", 1.234),
+        ('x,y\n"1,234",5\n', 1234),
+    ],
+)
+def test_other_columns_and_the_separator_settle_the_decimal_mark(table_of, data, expected):
+    assert read_features(table_of(data), ["x"])["x"].tolist() == [expected]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["2024-01-31", "2024-02-01"],
+        ["2024/1/31", "2024年2月1日"],
+        ["31/01/2024", "01/02/2024"],
+        ["1/31/24", "2/1/24 12:00 AM"],
+        ["31.01.2024", "1.2.2024 00:00"],
+        ["31 Jan 2024", "February 1st, 2024"],
+        ["31-Jan-24", "01-Feb-24"],
+        ["2024-01-31T00:00:00Z", "2024-02-01T02:00:00+02:00"],
+    ],
+)
+def test_dates(column_of, cells):
+    expected = [pd.Timestamp(2024, 1, 31), pd.Timestamp(2024, 2, 1), pd.NaT]
+    assert column_of([*cells, "n/a"]).tolist() == expected
+
+
+@pytest.mark.parametrize("cells", [["01234", "98765"], ["NA", "EU"], ["1.2.10", "1.3.11"]])
+def test_codes_and_words_are_text(column_of, cells):
+    values = column_of([*cells, ""])
+    assert values[:2].tolist() == cells
+    assert values.isna().tolist() == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["1", "2", "many"], "line 4: column 'x' holds 'many', where a number belongs"),
+        (["1", "inf"], "line 3.*infinite"),
+        (["1,5", "-Infinity"], "line 3.*infinite"),
+        (["12", "1.234"], "line 3.*could be 1234 or 1.234"),
+        (["1,234e3"], "line 2.*could be"),
+        (["1,5", "2,5", "3.5"], "line 4.*one decimal mark"),
+        (["$1", "€2"], "line 3.*one currency"),
+        (["25%", "30"], "line 3.*percentage"),
+        (["01/01/2024", "01/02/2024"], "line 3.*the day or the month"),
+        (["31/01/2024", "01/31/2024"], "line 3.*month first, but line 2"),
+        (["2024-01-31", "2024-13-01"], "line 3.*not in the calendar"),
+        (["2024-01-31", "2024-02-01", "soon"], "line 4.*where a date belongs"),
+    ],
+)
+def test_ambiguous_cells_are_refused(column_of, cells, message):
+    with pytest.raises(InputError, match=message):
+        column_of(cells)
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [(["1", "2", "3", "A5", "B7"], "mixes numbers"), (["Rome", "ROME"], "two categories")],
+)
+def test_doubtful_categories_get_a_notice(column_of, cells, message):
+    with pytest.warns(Notice, match=message):
+        assert column_of(cells).tolist() == cells
+
+
+def test_one_row_is_read_as_the_fitted_kinds(table_of):
+    table = table_of("extra,DAY,Zip,age,town\n1,,12345,NA,\n")
+    kinds = {"age": "number", "zip": "category", "day": "date", "town": "category"}
+    frame = read_features(table, list(kinds), kinds)
+    assert frame.columns.tolist() == list(kinds)
+    assert [dtype.kind for dtype in frame.dtypes] == ["f", "O", "M", "O"]
+    assert frame["zip"][0] == "12345"
+    assert frame.isna().iloc[0].tolist() == [True, False, True, True]
+    with pytest.raises(InputError, match="no column 'income'"):
+        read_features(table, ["income"], {"income": "number"})
+
+
+def test_no_features_still_have_rows(table_of):
+    assert read_features(table_of("id\na\nb\n"), []).shape == (2, 0)
