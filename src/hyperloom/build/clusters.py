@@ -43,9 +43,9 @@ def kmeans(
     check_count(nearest, "nearest", n_clusters, "cluster")
     if sp.issparse(points):
         entries = points.tocoo()
-        x = torch.sparse_coo_tensor(
-            np.stack(entries.coords), entries.data, points.shape, check_invariants=False
-        ).coalesce()
+        places = torch.from_numpy(np.stack(entries.coords))
+        x = torch.sparse_coo_tensor(places, entries.data, points.shape, check_invariants=False)
+        x = x.coalesce()
     else:
         points = points - points.mean(axis=0)
         x = torch.from_numpy(points)

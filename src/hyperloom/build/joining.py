@@ -91,7 +91,7 @@ def _lead(parts: dict[str, Hypergraph]) -> str:
         cause = cause if orders else f"the order of the nodes in {lead!r} was inferred"
         raise InputError(
             f"Part {positional[0]!r} has no node ids, and {cause}, so its rows cannot be matched. "
-            "Give it ids (a DataFrame's index, or nodes=), or build the others with the same nodes=."
+            "Give it ids (a DataFrame's index, or nodes=), or give the others the same nodes=."
         )
     return lead
 

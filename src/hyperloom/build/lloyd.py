@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+from hyperloom.build.threads import spans
+
 
 @torch.no_grad()
 def lloyd(x: Tensor, centres: Tensor, n_iter: int) -> Tensor:
@@ -41,7 +43,8 @@ def closest_centres(x: Tensor, centres: Tensor, count: int = 1) -> Tensor:
     shifted = centres - origin
     offsets = (shifted * (centres + origin)).sum(dim=1)
     closest = []
-    for block in [x] if x.is_sparse else x.split(max(2**22 // len(centres), 1)):
+    for span in spans(len(x), 2**22 // len(centres)):
+        block = x.narrow_copy(0, span.start, span.stop - span.start) if x.is_sparse else x[span]
         scores = torch.addmm(offsets, block, shifted.T, alpha=-2)
         best = scores.min(1, keepdim=True) if count == 1 else scores.topk(count, largest=False)
         closest.append(best.indices)

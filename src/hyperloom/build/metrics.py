@@ -14,7 +14,7 @@ from hyperloom.arrays import Matrix, dense, reciprocal, rescaled
 from hyperloom.build.threads import spans
 from hyperloom.errors import InputError
 
-CACHE_ENTRIES = 2**16
+CACHE_ENTRIES = 2**17
 """How many numbers to take through several passes at a time."""
 
 
@@ -43,18 +43,21 @@ class Rows:
         return all((part == np.rint(part)).all() for part in entries) and self.squares.max() < 2**50
 
     @cached_property
-    def origin(self) -> np.ndarray | None:
-        """A point amid dense rows, whatever the outliers. Products round least around it."""
-        if self.sparse:
-            return None
-        return np.median(self.coordinates(slice(None, None, self.count // 32 + 1), None)[0], axis=0)
+    def origin(self) -> np.ndarray:
+        """A point amid the rows, whatever the outliers. Products round least around it.
+
+        It is 0 in the columns that are mostly 0, so sparse rows stay sparse when measured from it.
+        """
+        return np.median(dense(self._vectors(slice(None, None, self.count // 32 + 1))), axis=0)
 
     def coordinates(
-        self, rows: slice | np.ndarray, origin: np.ndarray | None
+        self, rows: slice | np.ndarray, origin: np.ndarray
     ) -> tuple[Matrix, np.ndarray]:
         """Return vectors v and squares s such that a gap is about ``s_i + s_j - 2 v_i . v_j``."""
         vectors = self._vectors(rows)
-        if origin is not None:
+        if self.sparse:
+            vectors -= sp.csr_array(origin[None])[np.zeros(vectors.shape[0], dtype=int)]
+        else:
             vectors -= origin
         return vectors, _dots(vectors, vectors)
 
@@ -120,7 +123,7 @@ class Directions(Rows):
         super().__init__(values)
 
     def coordinates(
-        self, rows: slice | np.ndarray, origin: np.ndarray | None
+        self, rows: slice | np.ndarray, origin: np.ndarray
     ) -> tuple[Matrix, np.ndarray]:
         vectors, squares = super().coordinates(rows, origin)
         # As if each zero row had length 1 along an axis of its own.

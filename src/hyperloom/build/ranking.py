@@ -3,7 +3,7 @@
 import numpy as np
 
 from hyperloom.build.metrics import Rows
-from hyperloom.build.screens import ProductScreen, Shortlist
+from hyperloom.build.screens import Screen, Shortlist
 
 
 class Ranking:
@@ -20,7 +20,7 @@ class Ranking:
         """The queries whose answer is not yet proved."""
         return np.flatnonzero(~self._settled)
 
-    def screen(self, screen: ProductScreen, width: int, rows: np.ndarray) -> None:
+    def screen(self, screen: Screen, width: int, rows: np.ndarray) -> None:
         self.settle(rows, screen.shortlist(self.queries, rows, min(width, self.points.count)))
 
     def settle(self, rows: np.ndarray, shortlist: Shortlist) -> None:

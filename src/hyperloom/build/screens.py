@@ -1,6 +1,6 @@
 """Shortlist each query's neighbours by a cheap lower bound on the gap."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -13,6 +13,28 @@ class Shortlist(NamedTuple):
 
     indices: np.ndarray
     bounds: np.ndarray
+
+
+class Screen(Protocol):
+    def shortlist(self, queries: Rows, rows: np.ndarray, width: int) -> Shortlist:
+        """Return `width` points for each of `rows`. No other point is nearer than their bounds."""
+
+
+class TreeScreen:
+    """Bounds from a k-d tree, for few features."""
+
+    def __init__(self, points: Rows) -> None:
+        from scipy.spatial import KDTree
+
+        self._origin = points.origin
+        self._tree = KDTree(points.coordinates(slice(None), self._origin)[0])
+
+    def shortlist(self, queries: Rows, rows: np.ndarray, width: int) -> Shortlist:
+        vectors, squares = queries.coordinates(rows, self._origin)
+        distances, indices = self._tree.query(vectors, width)
+        gaps = np.square(distances)
+        # A point's square is at most twice the sum of the gap and the query's square.
+        return Shortlist(indices, gaps - 3 * queries.rounding * (gaps + squares[:, None]))
 
 
 class ProductScreen:

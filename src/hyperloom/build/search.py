@@ -5,9 +5,8 @@ settled once its k-th gap lies below the bound of every point that was left out.
 again with a longer list, so the answer never depends on the screen.
 """
 
-from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -17,9 +16,18 @@ from hyperloom.build.checks import check_choice, check_count
 from hyperloom.build.duplicates import DistinctRows
 from hyperloom.build.metrics import METRICS, Rows
 from hyperloom.build.ranking import Ranking
-from hyperloom.build.screens import ProductScreen, TorchScreen
+from hyperloom.build.screens import ProductScreen, Screen, TorchScreen, TreeScreen
 from hyperloom.build.threads import in_parallel, spans
 from hyperloom.errors import InputError, counted
+
+if TYPE_CHECKING:
+    from hyperloom.build.tiles import TileScreen
+
+PAIR_COST = 160
+"""What selection costs for each pair of rows, in multiplications."""
+
+LARGE_SEARCH = 2**34
+"""The multiplications above which a search repays loading Numba."""
 
 
 class Neighbors(NamedTuple):
@@ -122,12 +130,34 @@ class NeighborIndex:
 
     def _settle(self, ranking: Ranking) -> None:
         points, queries = self._points, ranking.queries
-        if self._on_cpu and queries.has_exact_products(points):
-            self._in_blocks(ranking.settle_by_products, ranking.pending)
+        work = queries.count * points.count * (self.n_features + PAIR_COST)
+        if self._on_cpu and not self._sparse and work > LARGE_SEARCH:
+            self._settle_most(ranking)
+        if self._on_cpu and len(ranking.pending) and queries.has_exact_products(points):
+            in_parallel(ranking.settle_by_products, self._blocks(ranking.pending))
         width = ranking.k + 4
         while len(pending := ranking.pending):
-            self._in_blocks(partial(ranking.screen, self._product, width), pending)
+            in_parallel(partial(ranking.screen, self._product, width), self._blocks(pending))
             width *= 8
+
+    def _settle_most(self, ranking: Ranking) -> None:
+        """Use a screen that takes time to load, and may leave the queries with many near ties."""
+        width, count = ranking.k * 5 // 4 + 8, self._points.count
+        if 8 * width >= count:
+            return
+        blocks = _cut(ranking.pending, max(2**13 // width, 128))
+        screen: Screen
+        # A tree prunes well only while the points far outnumber the corners of their box.
+        if count > 4 ** (self.n_features + 1):
+            screen = self._tree
+            in_parallel(partial(ranking.screen, screen, ranking.k + 1), blocks)
+        elif ranking.queries is self._points:
+            screen, shortlist = self._tiles, self._tiles.shortlist_own(width)
+            in_parallel(lambda rows: ranking.settle(rows, shortlist(rows)), blocks)
+        else:
+            screen = self._tiles
+            in_parallel(partial(ranking.screen, screen, width), blocks)
+        in_parallel(partial(ranking.screen, screen, 8 * width), _cut(ranking.pending, 128))
 
     def _mean_distances(self, distinct: DistinctRows, queries: Rows) -> np.ndarray:
         screen, totals = self._product, np.empty(queries.count)
@@ -135,12 +165,12 @@ class NeighborIndex:
         def add_up(rows: np.ndarray) -> None:
             totals[rows] = screen.distances(queries, rows) @ self._distinct.counts
 
-        self._in_blocks(add_up, np.arange(queries.count))
+        in_parallel(add_up, self._blocks(np.arange(queries.count)))
         return totals[distinct.inverse] / self.n_points
 
-    def _in_blocks(self, work: Callable[[np.ndarray], None], rows: np.ndarray) -> None:
-        size = int(np.clip(2**21 // self._points.count, 16, 128))
-        in_parallel(work, [rows[span] for span in spans(len(rows), size)])
+    def _blocks(self, rows: np.ndarray) -> list[np.ndarray]:
+        """Cut `rows` so that a block's gaps to all the points stay small."""
+        return _cut(rows, int(np.clip(2**21 // self._points.count, 16, 128)))
 
     @property
     def _on_cpu(self) -> bool:
@@ -151,6 +181,20 @@ class NeighborIndex:
         if self._on_cpu:
             return ProductScreen(self._points)
         return TorchScreen(self._points, self.device)
+
+    @cached_property
+    def _tree(self) -> TreeScreen:
+        return TreeScreen(self._points)
+
+    @cached_property
+    def _tiles(self) -> "TileScreen":
+        from hyperloom.build.tiles import TileScreen
+
+        return TileScreen(self._points)
+
+
+def _cut(rows: np.ndarray, size: int) -> list[np.ndarray]:
+    return [rows[span] for span in spans(len(rows), size)]
 
 
 def _cheaper_as_sparse(points: Matrix) -> bool:

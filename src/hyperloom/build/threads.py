@@ -1,11 +1,12 @@
 """Share out work that releases the interpreter lock."""
 
+import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
 T = TypeVar("T")
 
@@ -17,7 +18,7 @@ def _blas() -> ThreadpoolController:
 
 def thread_count() -> int:
     """Return NumPy's thread count, which follows `OMP_NUM_THREADS` and `threadpool_limits`."""
-    return min((library["num_threads"] for library in _blas().info()), default=1)
+    return min((library["num_threads"] for library in _blas().info()), default=os.cpu_count() or 1)
 
 
 def spans(count: int, size: int) -> list[slice]:
