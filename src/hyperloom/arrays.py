@@ -70,6 +70,12 @@ def rescaled(matrix: sp.csr_array, rows: Any = None, columns: Any = None) -> sp.
     return sp.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
+def unit_rows(matrix: sp.csr_array) -> sp.csr_array:
+    """Return `matrix` in float32, with each row that is not zero scaled to length 1."""
+    squares = np.bincount(entry_rows(matrix), matrix.data**2, matrix.shape[0])
+    return rescaled(matrix, rows=reciprocal(np.sqrt(squares, dtype=float))).astype(np.float32)
+
+
 def reciprocal(values: np.ndarray) -> np.ndarray:
     """Return ``1 / values``, with 0 where a value is 0."""
     return np.divide(1, values, out=np.zeros_like(values), where=values != 0)

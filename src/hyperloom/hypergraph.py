@@ -188,6 +188,10 @@ class Hypergraph:
         """Return the ``(n_nodes, n_edges)`` matrix H. Its arrays are shared and read-only."""
         return sp.csr_array(self._by_node)
 
+    def transposed(self) -> sp.csr_array:
+        """Return the transpose of H as CSR, one row per hyperedge, likewise shared."""
+        return sp.csr_array(self._by_edge)
+
     def members(self, edge: int) -> np.ndarray:
         """Return the ids of the nodes in the hyperedge at position `edge`."""
         edge = range(self.n_edges)[edge]

@@ -1,0 +1,92 @@
+"""The three sparse kernels, on plain tensors, with one code path for CPU and CUDA.
+
+They trust their callers: an index is checked where it enters the library. `hyperloom.ops` makes
+them differentiable.
+"""
+
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+
+_SUM = 0  # torch's code for a bag that adds up its rows
+
+
+class CSRIndex:
+    """A sparse matrix's pattern: row ``i`` has ``columns[offsets[i]:offsets[i+1]]``."""
+
+    def __init__(self, offsets: Tensor, columns: Tensor, n_columns: int) -> None:
+        self.offsets = offsets
+        self.columns = columns
+        self.shape = (len(offsets) - 1, n_columns)
+
+    @classmethod
+    def from_scipy(cls, matrix: sp.csr_array, device: torch.device | str = "cpu") -> "CSRIndex":
+        offsets, columns = (
+            as_tensor(part, torch.int32, device) for part in (matrix.indptr, matrix.indices)
+        )
+        return cls(offsets, columns, matrix.shape[1])
+
+    @cached_property
+    def rows(self) -> Tensor:
+        """The row of each entry."""
+        return torch.repeat_interleave(self.offsets.diff(), output_size=len(self.columns))
+
+    @cached_property
+    def transposed(self) -> tuple["CSRIndex", Tensor]:
+        """The index of the transpose, and the position here of each of its entries."""
+        # SciPy's counting sort takes a fraction of the time of `torch.argsort`.
+        positions = np.arange(len(self.columns), dtype=np.int32)
+        arrays = (positions, self.columns.cpu().numpy(), self.offsets.cpu().numpy())
+        flipped = sp.csr_array(arrays, shape=self.shape).T.tocsr()
+        device = self.columns.device
+        return CSRIndex.from_scipy(flipped, device), as_tensor(flipped.data, torch.int32, device)
+
+
+def as_tensor(array: np.ndarray, dtype: torch.dtype, device: torch.device | str) -> Tensor:
+    """Return `array` as a tensor, sharing its memory unless it is read-only."""
+    return torch.from_numpy(np.require(array, requirements=["C", "W"])).to(device, dtype)
+
+
+def gather_sum(index: CSRIndex, weights: Tensor, x: Tensor) -> Tensor:
+    """Return, for each row of `index`, the weighted sum of the rows of `x` that it lists."""
+    if x.numel() == 0 or len(weights) == 0:
+        return x.new_zeros(index.shape[0], x.shape[1])
+    # A bag lookup is a CSR product, and torch vectorises it better than `sparse @ dense`.
+    # Detached inputs spare it the bookkeeping for a backward pass that is never run.
+    return torch.embedding_bag(
+        x.detach().contiguous(),
+        index.columns,
+        index.offsets,
+        False,
+        _SUM,
+        False,
+        weights.detach().contiguous(),
+        True,
+    )[0]
+
+
+def pair_dot(index: CSRIndex, left: Tensor, right: Tensor) -> Tensor:
+    """Return ``left[i] @ right[j]`` for each entry ``(i, j)`` of `index`."""
+    if left.numel() == 0 or len(index.columns) == 0:
+        return left.new_zeros(len(index.columns))
+    # This is the bag's gradient for its weights, which never forms one feature row per entry.
+    return torch.ops.aten._embedding_bag_per_sample_weights_backward(
+        left.contiguous(), right.contiguous(), index.columns, index.offsets, index.rows, _SUM
+    )
+
+
+def segment_softmax(index: CSRIndex, scores: Tensor) -> Tensor:
+    """Return the softmax of `scores`, one per entry, within each row of `index`."""
+    weights = (scores - segment_total(index, scores, "max")).exp_()
+    return weights.div_(segment_total(index, weights))
+
+
+def segment_total(index: CSRIndex, values: Tensor, reduction: str = "sum") -> Tensor:
+    """Return, for each entry, the sum or the maximum of `values` over that entry's row."""
+    if len(values) == 0:
+        return values
+    totals = torch.segment_reduce(values, reduction, offsets=index.offsets, unsafe=True)
+    return totals.index_select(0, index.rows)
