@@ -1,0 +1,51 @@
+"""Public data sets, downloaded with checksums into the folder that `HYPERLOOM_DATA` names."""
+
+from collections.abc import Callable
+from functools import partial
+
+from hyperloom.datasets.citations import hypergcn, planetoid
+from hyperloom.datasets.dataset import Dataset, Split, random_split, stratified_split
+from hyperloom.datasets.groups import allset, cornell
+from hyperloom.datasets.multiview import multiview, read_hgnn_features
+from hyperloom.errors import InputError
+
+__all__ = [
+    "NAMES",
+    "Dataset",
+    "Split",
+    "load",
+    "random_split",
+    "read_hgnn_features",
+    "stratified_split",
+]
+
+_LOADERS: dict[str, Callable[[], Dataset]] = {
+    "cora": partial(planetoid, "cora"),
+    "citeseer": partial(planetoid, "citeseer"),
+    "pubmed": partial(planetoid, "pubmed"),
+    "cocitation-cora": partial(hypergcn, "cocitation", "cora"),
+    "cocitation-citeseer": partial(hypergcn, "cocitation", "citeseer"),
+    "coauthorship-cora": partial(hypergcn, "coauthorship", "cora"),
+    "ntu2012": partial(allset, "NTU2012"),
+    "mushroom": partial(allset, "Mushroom"),
+    "20news-w100": partial(allset, "20newsW100"),
+    "zoo": partial(allset, "zoo"),
+    "house": partial(cornell, "house-committees"),
+    "senate": partial(cornell, "senate-committees"),
+    "walmart": partial(cornell, "walmart-trips"),
+    "high-school": partial(cornell, "contact-high-school-classes"),
+    "primary-school": partial(cornell, "contact-primary-school-classes"),
+    "handwritten": partial(multiview, "Handwritten"),
+    "msrc": partial(multiview, "MSRC-v5"),
+    "bbcsport": partial(multiview, "BBCSport"),
+    "wikipedia": partial(multiview, "Wikipedia"),
+    "3sources": partial(multiview, "3Sources"),
+}
+NAMES = tuple(_LOADERS)
+
+
+def load(name: str) -> Dataset:
+    """Return the data set `name`, one of `NAMES`."""
+    if name not in _LOADERS:
+        raise InputError(f"There is no data set {name!r}. The names are {', '.join(NAMES)}.")
+    return _LOADERS[name]()
