@@ -4,12 +4,34 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from hyperloom import build, datasets, io, nn, ops
+    from hyperloom import build, datasets, io, nn, ops, spectral
     from hyperloom.errors import InputError, Notice
+    from hyperloom.estimators import (
+        ChebyshevClassifier,
+        GCNClassifier,
+        HGNNClassifier,
+        SpreadingClassifier,
+        load,
+    )
     from hyperloom.hypergraph import Hypergraph
 
 __version__ = "0.1.0"
-__all__ = ["Hypergraph", "InputError", "Notice", "build", "datasets", "io", "nn", "ops"]
+__all__ = [
+    "ChebyshevClassifier",
+    "GCNClassifier",
+    "HGNNClassifier",
+    "Hypergraph",
+    "InputError",
+    "Notice",
+    "SpreadingClassifier",
+    "build",
+    "datasets",
+    "io",
+    "load",
+    "nn",
+    "ops",
+    "spectral",
+]
 
 _SUBPACKAGES = {"build", "datasets", "io", "nn", "ops", "spectral"}
 _HOMES = {"Hypergraph": "hypergraph", "InputError": "errors", "Notice": "errors"}

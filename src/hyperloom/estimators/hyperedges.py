@@ -1,0 +1,50 @@
+"""The classifiers that learn over a hypergraph, given or built."""
+
+from typing import Any, ClassVar
+
+from hyperloom.estimators.base import NodeClassifier, settings
+from hyperloom.estimators.settings import resolve_device
+from hyperloom.hypergraph import Hypergraph
+from hyperloom.structure.fitted import FittedHypergraph
+from hyperloom.structure.fusion import Recipe, fuse
+from hyperloom.training.full_batch import Supervision
+
+
+@settings
+class HypergraphClassifier(NodeClassifier):
+    """A `NodeClassifier` whose structure is a hypergraph.
+
+    Parameters
+    ----------
+    k : int or "auto"
+        The size of a nearest-neighbour hyperedge: 10, or less for under 100 rows.
+    metric : "euclidean" or "cosine"
+    memberships : "binary" or "gaussian"
+    joined : bool
+        Whether several views also give one group of hyperedges from their joined features.
+    weigh : bool
+        Whether several groups and views are weighed by how well each predicts held-out labels.
+    """
+
+    k: Any = "auto"
+    metric: str = "euclidean"
+    memberships: str = "binary"
+    joined: bool = True
+    weigh: bool = True
+
+    _structure_type: ClassVar[Any] = FittedHypergraph
+
+    def _connect(
+        self, hypergraph: Hypergraph | None, sources: list[str], given: Supervision
+    ) -> FittedHypergraph:
+        recipe = Recipe(
+            feature_views=self.feature_views_,
+            structure_views=sources,
+            k=min(10, max(2, len(given.labels) // 10)) if self.k == "auto" else self.k,
+            metric=self.metric,
+            gaussian=self.memberships == "gaussian",
+            joined=self.joined,
+            weigh=self.weigh,
+            device=resolve_device(self.device),
+        )
+        return fuse(self.views_, hypergraph, recipe, given.labels, self.seed_)

@@ -1,0 +1,152 @@
+"""The classifiers that train a network."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from hyperloom.arrays import Matrix
+from hyperloom.estimators.base import Answers, NodeClassifier, settings
+from hyperloom.estimators.settings import resolve_device
+from hyperloom.nn.randomness import seeded
+from hyperloom.nn.stack import Stack
+from hyperloom.ops.primitives import as_operand
+from hyperloom.ops.smoothing import Structure
+from hyperloom.structure.extension import Arrival
+from hyperloom.training.full_batch import FullBatch, Supervision
+from hyperloom.training.loop import History, Objective, Schedule, train
+
+_ROWS_TO_TRUST = 30
+"""The best epoch on fewer held-out rows than this is mostly luck."""
+
+
+@settings
+class NetworkClassifier(NodeClassifier):
+    """A `NodeClassifier` that trains a network in full batches.
+
+    Parameters
+    ----------
+    hidden, layers : int
+    dropout, input_dropout : float
+    lr : float
+    weight_decay : float or "auto"
+        Adam's coupled L2 term. "auto" is 0.25 over the number of training rows, and at most 0.002.
+    epochs : int
+    patience : int or None
+        Stop after this many epochs without a better validation score. The best epoch is kept.
+
+    Attributes
+    ----------
+    network_ : torch.nn.Module
+    history_ : History
+        The learning curves of the run that chose.
+    """
+
+    hidden: int = 64
+    layers: int = 2
+    dropout: float = 0.5
+    input_dropout: float = 0.0
+    lr: float = 0.01
+    weight_decay: Any = "auto"
+    epochs: int = 300
+    patience: int | None = 40
+
+    def _network(self, n_features: int, n_classes: int) -> Stack:
+        """Return an untrained network."""
+        raise NotImplementedError
+
+    def _objective(
+        self, network: Stack, features: Matrix, operator: Any, given: Supervision
+    ) -> Objective:
+        x = as_operand(features, device=resolve_device(self.device))
+        return FullBatch(network, lambda: network(x, operator), given)
+
+    def _choose(self, given: Supervision, final: bool) -> np.ndarray:
+        self.history_ = self._train(given, self.epochs, "Training" if final else "Choosing")
+        self.n_epochs_: int = len(self.history_.loss)
+        if final:
+            self._keep(self._answer_fitted())
+        return self.history_.answers
+
+    def _learn_from_all(self, given: Supervision) -> None:
+        trusted = len(self.history_.answers) >= _ROWS_TO_TRUST
+        self._train(
+            given, self.history_.best_epoch if trusted else self.epochs, "Learning from every label"
+        )
+        self._keep(self._answer_fitted())
+
+    def _train(self, given: Supervision, epochs: int, title: str) -> History:
+        features = self._features()
+        network = self._network(features.shape[1], len(self.classes_)).to(
+            resolve_device(self.device)
+        )
+        decay = (
+            min(2e-3, 0.25 / len(given.train)) if self.weight_decay == "auto" else self.weight_decay
+        )
+        schedule = Schedule(self.lr, decay, epochs, self.patience)
+        history = self._optimize(
+            network, features, given, schedule, title if self.verbose else None
+        )
+        self._adopt(
+            {name: value.cpu().numpy() for name, value in network.state_dict().items()},
+            features.shape[1],
+        )
+        return history
+
+    def _optimize(
+        self,
+        network: Stack,
+        features: Matrix,
+        given: Supervision,
+        schedule: Schedule,
+        title: str | None,
+    ) -> History:
+        objective = self._objective(network, features, self.structure_.operator(), given)
+        return train(network, objective, schedule, title)
+
+    def _adopt(self, weights: Mapping[str, np.ndarray], n_features: int) -> None:
+        """Make `network_` from its weights alone, so that it holds nothing left from training."""
+        with seeded(0):
+            self.network_: nn.Module = self._network(n_features, len(self.classes_)).float().eval()
+        self.network_.load_state_dict(
+            {name: torch.tensor(value) for name, value in weights.items()}
+        )
+        self.n_inputs_ = n_features
+        self._smoothed: list[Tensor] = []
+
+    def _answer_fitted(self) -> Answers:
+        """Run the network on the fitted rows, noting each signal that it smooths."""
+        operator, signals = self.structure_.operator(), []
+
+        def noting(x: Tensor) -> Tensor:
+            signals.append(x)
+            return operator(x)
+
+        answers = self._run(self._features(), noting)
+        self._smoothed[:] = signals
+        return answers
+
+    def _answer(self, matrices: Mapping[str, Matrix], arrival: Arrival) -> Answers:
+        if not self._smoothed:
+            self._answer_fitted()
+        # Each time the network smooths, new rows meet what the fitted rows held at that point.
+        extension, signals = self.structure_.extension(arrival), iter(self._smoothed)
+        return self._run(self._features(matrices, arrival), lambda x: extension(next(signals), x))
+
+    @torch.no_grad()
+    def _run(self, features: Matrix, structure: Structure) -> Answers:
+        device = resolve_device(self.device)
+        network: Any = self.network_.to(device)
+        logits, embedding = network.outputs(as_operand(features, device=device), structure)
+        return Answers(logits.double().softmax(dim=1).cpu().numpy(), embedding.cpu().numpy())
+
+    def _state(self) -> dict[str, Any]:
+        weights = {name: value.cpu().numpy() for name, value in self.network_.state_dict().items()}
+        return super()._state() | {"network_": weights, "history_": vars(self.history_)}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        super()._restore(state)
+        self.history_ = History(**state["history_"])
+        self._adopt(state["network_"], state["n_inputs_"])

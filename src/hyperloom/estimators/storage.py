@@ -1,0 +1,68 @@
+"""Saving and loading estimators."""
+
+import os
+from pathlib import Path
+from typing import Any, ClassVar
+
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from hyperloom import __version__
+from hyperloom.errors import InputError
+from hyperloom.io.model_file import read_model, write_model
+
+MODEL_FILE = "model.safetensors"
+MODELS: dict[str, type["StoredEstimator"]] = {}
+"""Every model by the name that `--model` and model files use."""
+
+
+class StoredEstimator(BaseEstimator):
+    """An estimator that goes into a model file. ``class X(..., name="x")`` registers it."""
+
+    model_name: ClassVar[str]
+
+    def __init_subclass__(cls, name: str | None = None, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if name is not None:
+            cls.model_name = name
+            MODELS[name] = cls
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to one safetensors file, all or nothing."""
+        check_is_fitted(self)
+        # The machine that opens the file may have no GPU.
+        keywords = self.get_params() | {"device": "cpu" if str(self.device) == "cpu" else "auto"}
+        content = {"model": self.model_name, "keywords": keywords, "state": self._state()}
+        write_model(content | {"written_by": __version__}, Path(path))
+
+    def _state(self) -> dict[str, Any]:
+        """Return all that was fitted, as plain values, arrays and hypergraphs."""
+        raise NotImplementedError
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        raise NotImplementedError
+
+    # scikit-learn pickles estimators to send them to its workers, which need no cached tensors.
+    def __getstate__(self) -> dict[str, Any]:
+        fitted = any(name.endswith("_") for name in vars(self))
+        return {"keywords": self.get_params(), "state": self._state() if fitted else None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state["keywords"])
+        if state["state"] is not None:
+            self._restore(state["state"])
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Return the model in a file that `save` wrote, or in a folder that ``hyperloom fit`` wrote."""
+    path = Path(path) / MODEL_FILE if Path(path).is_dir() else Path(path)
+    content = read_model(path)
+    try:
+        model = MODELS[content["model"]](**content["keywords"])
+        model._restore(content["state"])
+    except (LookupError, TypeError, ValueError, RuntimeError) as error:
+        raise InputError(
+            f"{path} holds a model that hyperloom {__version__} cannot restore ({error!r}). "
+            f"It was written by version {content.get('written_by')}; try that or a newer one."
+        ) from None
+    return model

@@ -1,0 +1,117 @@
+"""How the columns of a DataFrame become numbers."""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from hyperloom.errors import InputError, counted, notify
+
+MAX_CATEGORIES = 500
+"""The most frequent values of a column get a feature each; the others share none."""
+_FEW_VALUES = 10
+
+
+class Column(NamedTuple):
+    """One column, as it was read at fit."""
+
+    name: Hashable
+    kind: str
+    """``number``, ``date`` or ``category``; or why it is left out: ``empty`` or ``unique``."""
+    gaps: int = 0
+    fill: float = 0.0
+    categories: tuple[str, ...] = ()
+
+    @property
+    def used(self) -> bool:
+        return self.kind in ("number", "date", "category")
+
+
+def describe_columns(frame: pd.DataFrame) -> list[Column]:
+    """Decide how to read each column."""
+    if frame.columns.has_duplicates:
+        repeated = frame.columns[frame.columns.duplicated()][0]
+        raise InputError(f"X has two columns called {repeated!r}. Rename or drop one.")
+    return [_describe(name, values) for name, values in frame.infer_objects().items()]
+
+
+def numbers(frame: pd.DataFrame, columns: list[Column]) -> np.ndarray:
+    """Return the number and date columns, with their gaps filled."""
+    wanted = [column for column in columns if column.kind in ("number", "date")]
+    out = np.empty((len(wanted), len(frame)))
+    for row, column in zip(out, wanted, strict=True):
+        values = _as_numbers(column.name, column.kind, frame[column.name])
+        np.copyto(row, np.where(np.isnan(values), column.fill, values))
+    return out.T
+
+
+def indicators(frame: pd.DataFrame, columns: list[Column]) -> sp.csr_array:
+    """Return one 0/1 column per category. A gap, or a category not kept at fit, sets none."""
+    blocks = [sp.csr_array((len(frame), 0), dtype=np.float32)]
+    for column in columns:
+        if column.kind != "category":
+            continue
+        text = _as_text(frame[column.name])
+        codes = pd.Index(column.categories).get_indexer(text)
+        rows = np.flatnonzero(codes >= 0)
+        unknown = text[(codes < 0) & text.notna()]
+        if len(unknown) and len(column.categories) < MAX_CATEGORIES:
+            notify(
+                f"Column {column.name!r} has {counted(len(unknown), 'value')} not seen at fit, "
+                f"such as {unknown.iloc[0]!r}. They count as gaps."
+            )
+        entries = (np.ones(len(rows), dtype=np.float32), (rows, codes[rows]))
+        blocks.append(sp.csr_array(entries, shape=(len(frame), len(column.categories))))
+    return sp.hstack(blocks, format="csr")
+
+
+def _describe(name: Hashable, values: pd.Series) -> Column:
+    kind = {"M": "date", **dict.fromkeys("biufm", "number")}.get(values.dtype.kind, "category")
+    if values.dtype == object and pd.api.types.infer_dtype(values) in _NUMBERS_AS_OBJECTS:
+        kind = "number"
+    if kind != "category":
+        found = _as_numbers(name, kind, values)
+        known = found[~np.isnan(found)]
+        if not len(known):
+            return Column(name, "empty")
+        return Column(name, kind, len(found) - len(known), float(known.mean()))
+
+    counts = (
+        _as_text(values).value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    )
+    if not len(counts):
+        return Column(name, "empty")
+    if len(counts) > max(_FEW_VALUES, counts.sum() / 2):
+        return Column(name, "unique")
+    kept = tuple(counts.index[:MAX_CATEGORIES])
+    return Column(name, kind, int(len(values) - counts.sum()), categories=kept)
+
+
+_NUMBERS_AS_OBJECTS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
+
+
+def _as_text(values: pd.Series) -> pd.Series:
+    if values.dtype.kind == "f":
+        # A column of codes turns into floats as soon as it has a gap, and 7.0 is the category 7.
+        values = values.convert_dtypes()
+    return values.astype("string")
+
+
+def _as_numbers(name: Hashable, kind: str, values: pd.Series) -> np.ndarray:
+    try:
+        if kind == "date":
+            values = pd.to_datetime(values, utc=True, format="ISO8601") - pd.Timestamp(0, tz="UTC")
+        if values.dtype.kind == "m":
+            values = values / pd.Timedelta(days=1)
+        found = values.to_numpy(dtype=np.float64, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"Column {name!r} held {kind}s at fit, but now: {cause}.") from None
+    if np.isinf(found).any():
+        raise InputError(
+            f"Column {name!r} has an infinite value at row {np.isinf(found).argmax()}. "
+            "Replace it with a number or a gap."
+        )
+    return found

@@ -1,0 +1,105 @@
+"""The preprocessing of one view, learnt at fit and kept in the model file."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from hyperloom.arrays import Matrix, as_matrix, dense
+from hyperloom.errors import InputError, counted
+from hyperloom.features.columns import Column, describe_columns, indicators, numbers
+from hyperloom.features.scaling import Scaler, holds_counts, to_sparse
+
+_DENSE_INDICATORS = 128
+"""Up to this many categories, a dense product is faster than a sparse one."""
+_ROW_LENGTH = 2.0
+"""The usual length of a scaled row, whatever the width, so that one learning rate suits all."""
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Scales numbers, encodes categories and fills gaps. It never sees a label."""
+
+    name: str
+    columns: list[Column] | None
+    """None where the view was a matrix."""
+    n_inputs: int
+    scaler: Scaler | None
+    sparse: bool
+    gain: float
+    row_length: float
+    """The usual length of an encoded row; 1 without scaling."""
+
+    @classmethod
+    def fit(cls, view: Any, name: str, scale: bool) -> tuple["Encoder", Matrix]:
+        """Return the encoder of a matrix or DataFrame, and the float32 matrix that it makes."""
+        columns = describe_columns(view) if isinstance(view, pd.DataFrame) else None
+        x, categories = _blocks(view, name, columns)
+        counts = holds_counts(x)
+        x = to_sparse(x) if counts else dense(x)
+        sparse = counts or categories.shape[1] > max(_DENSE_INDICATORS, 4 * x.shape[1])
+        n_inputs = x.shape[1] if columns is None else len(columns)
+        # A standardised column and a category each add about 1 to a row's squared length.
+        parts = (1 if counts else x.shape[1]) + sum(c.kind == "category" for c in columns or [])
+        length = max(parts, 1) ** 0.5 if scale else 1.0
+        wanted = min(length, _ROW_LENGTH)
+        scaler = Scaler.fit(x) if scale else None
+        encoder = cls(name, columns, n_inputs, scaler, sparse, wanted / length, wanted)
+        return encoder, encoder._join(x, categories)
+
+    def __call__(self, view: Any) -> Matrix:
+        """Encode new rows. A DataFrame's columns may come in any order, and with others."""
+        if self.columns is not None and isinstance(view, pd.DataFrame):
+            missing = [c.name for c in self.columns if c.used and c.name not in view.columns]
+            if missing:
+                raise InputError(f"{self.name} lacks {missing}, which the model was fitted with.")
+            return self._join(*_blocks(view, self.name, self.columns))
+        shape = np.shape(view)
+        if len(shape) == 2 and shape[1] != self.n_inputs:
+            raise InputError(
+                f"{self.name} has {counted(shape[1], 'feature')}, "
+                f"but the model was fitted with {self.n_inputs}."
+            )
+        if self.columns is not None:
+            names = [column.name for column in self.columns]
+            view = pd.DataFrame(dense(as_matrix(view, self.name)), columns=names)
+        return self._join(*_blocks(view, self.name, self.columns))
+
+    def state(self) -> dict[str, Any]:
+        """Return plain values and arrays, for the model file."""
+        return vars(self) | {
+            "columns": None if self.columns is None else [c._asdict() for c in self.columns],
+            "scaler": self.scaler and self.scaler._asdict(),
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "Encoder":
+        parts: dict[str, Any] = {
+            "columns": state["columns"] and [Column(**column) for column in state["columns"]],
+            "scaler": state["scaler"] and Scaler(**state["scaler"]),
+        }
+        return cls(**state | parts)
+
+    def _join(self, x: Matrix, categories: sp.csr_array) -> Matrix:
+        if self.scaler is not None:
+            x = self.scaler(x)
+        elif x.dtype != np.float32:
+            x = as_matrix(x, self.name, np.float32)
+        x = to_sparse(x) if self.sparse else dense(x)
+        if categories.shape[1] and self.sparse:
+            x = sp.hstack([x, categories], format="csr")
+        elif categories.shape[1]:
+            x = np.hstack([x, categories.toarray()])
+        if self.gain != 1:
+            x *= self.gain  # Only ever the scaler's copy.
+        return x
+
+
+def _blocks(view: Any, name: str, columns: list[Column] | None) -> tuple[Matrix, sp.csr_array]:
+    """Return a view's numbers, and the indicators of its categories."""
+    if columns is not None:
+        return numbers(view, columns), indicators(view, columns)
+    x = as_matrix(view, name)
+    return x, sp.csr_array((x.shape[0], 0), dtype=np.float32)

@@ -1,0 +1,78 @@
+"""Several modalities of the same rows, each encoded on its own."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from hyperloom.arrays import Matrix, dense
+from hyperloom.errors import InputError
+from hyperloom.features.encoder import Encoder
+
+
+@dataclass
+class Views:
+    """The fitted rows' views, by name. One with no usable column has an encoder but no matrix."""
+
+    encoders: dict[str, Encoder]
+    matrices: dict[str, Matrix]
+    weights: dict[str, float] = field(default_factory=dict)
+    """How much each view counts where views are joined; 1 if it is not listed."""
+
+    @classmethod
+    def fit(cls, views: Mapping[str, Any], scale: bool) -> "Views":
+        fitted = {name: Encoder.fit(view, name, scale) for name, view in views.items()}
+        return cls(
+            {name: encoder for name, (encoder, _) in fitted.items()},
+            {name: matrix for name, (_, matrix) in fitted.items() if matrix.shape[1]},
+        )
+
+    def select(self, names: str | Iterable[str] | None, keyword: str) -> list[str]:
+        """Return the views that a keyword names, in a list or with commas; None is all of them."""
+        if names is None:
+            return list(self.matrices)
+        names = [name.strip() for name in names.split(",")] if isinstance(names, str) else names
+        chosen = list(dict.fromkeys(str(name) for name in names if name != ""))
+        if unknown := [name for name in chosen if name not in self.matrices]:
+            raise InputError(
+                f"{keyword} names {unknown[0]!r}, but the views are {list(self.matrices)}."
+            )
+        return chosen
+
+    def encode(self, views: Mapping[str, Any]) -> dict[str, Matrix]:
+        """Return the matrices of new rows."""
+        if len(views) == len(self.encoders) == 1:
+            views = dict(zip(self.encoders, views.values(), strict=True))
+        if missing := [name for name in self.matrices if name not in views]:
+            raise InputError(
+                f"The model was fitted with the views {list(self.matrices)}, but the new rows lack "
+                f"{missing}. Give the same features as at fit."
+            )
+        return {name: self.encoders[name](views[name]) for name in self.matrices}
+
+    def join(self, names: list[str], matrices: Mapping[str, Matrix] | None = None) -> Matrix:
+        """Put views side by side: those of the fitted rows, or else `matrices`.
+
+        Each gets the row length that its weight gives it, so that a wide view drowns no narrow one.
+        """
+        parts = [(matrices or self.matrices)[name] for name in names]
+        if len(parts) == 1:
+            return parts[0]
+        weights = np.array([self.weights.get(name, 1.0) for name in names])
+        lengths = np.array([self.encoders[name].row_length for name in names])
+        factors = weights / np.linalg.norm(weights) * lengths.mean() / lengths
+        parts = [part * np.float32(factor) for part, factor in zip(parts, factors, strict=True)]
+        sparse_width = sum(part.shape[1] for part in parts if sp.issparse(part))
+        if 2 * sparse_width > sum(part.shape[1] for part in parts):
+            return sp.hstack([sp.csr_array(part) for part in parts], format="csr")
+        return np.hstack([dense(part) for part in parts])
+
+    def state(self) -> dict[str, Any]:
+        return vars(self) | {"encoders": {name: e.state() for name, e in self.encoders.items()}}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "Views":
+        encoders = {name: Encoder.from_state(part) for name, part in state["encoders"].items()}
+        return cls(encoders, state["matrices"], state["weights"])

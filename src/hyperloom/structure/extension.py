@@ -1,0 +1,76 @@
+"""The rows that new nodes add to a smoothing operator.
+
+Each new node is taken alone, and the fitted nodes keep their values. So an answer depends on no
+other row of the request, and costs only as much as the hyperedges that it joins.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+
+from hyperloom.arrays import reciprocal, rescaled
+from hyperloom.hypergraph import Hypergraph
+from hyperloom.ops.operator import Operator
+
+
+class OwnEdges(NamedTuple):
+    """For each new node, a hyperedge centred on it, as every fitted node has in some group."""
+
+    members: sp.csr_array
+    """Of shape ``(n_new, n_nodes)``."""
+    center: np.ndarray
+    """The new node's own membership."""
+    weight: float
+
+
+class Arrival(NamedTuple):
+    """How new nodes attach: ``(n_new, n_edges)`` memberships, and hyperedges of their own."""
+
+    memberships: sp.csr_array
+    own_edges: Sequence[OwnEdges] = ()
+
+
+class Extension(NamedTuple):
+    """The smoothed value of new nodes is ``from_fitted(x_fitted) + own * x_new``."""
+
+    from_fitted: Operator
+    own: np.ndarray
+
+    def __call__(self, x_fitted: Tensor, x_new: Tensor) -> Tensor:
+        return torch.addcmul(
+            self.from_fitted(x_fitted), torch.from_numpy(self.own).to(x_new)[:, None], x_new
+        )
+
+
+def extend(hypergraph: Hypergraph, arrival: Arrival, residual: float = 0.0) -> Extension:
+    """Return the new rows of ``(1 - residual) P + residual I``; an isolated one keeps all."""
+    joined, n_new = arrival.memberships, arrival.memberships.shape[0]
+    used, columns = np.unique(joined.indices, return_inverse=True)
+    # From here on the hyperedges are those that were joined, followed by the new nodes' own.
+    memberships = sp.hstack(
+        [
+            sp.csr_array((joined.data, columns, joined.indptr), (n_new, len(used))),
+            *(sp.diags_array(own.center, format="csr") for own in arrival.own_edges),
+        ],
+        format="csr",
+    )
+    members = sp.vstack(
+        [hypergraph.transposed()[used], *(own.members for own in arrival.own_edges)], format="csr"
+    )
+    weights = np.concatenate(
+        [hypergraph.edge_weights[used], *(np.full(n_new, own.weight) for own in arrival.own_edges)]
+    )
+    edge = memberships.indices
+    shares = memberships.copy()
+    shares.data *= weights[edge] / (members.sum(axis=1)[edge] + memberships.data)
+    degrees = memberships @ weights
+    members.data = members.data * np.sqrt(reciprocal(hypergraph.node_degrees[members.indices]))
+
+    scatter = rescaled(shares, rows=(1 - residual) * np.sqrt(reciprocal(degrees)))
+    returning = (shares * memberships).sum(axis=1) * reciprocal(degrees)
+    own = np.where(degrees > 0, residual + (1 - residual) * returning, 1.0)
+    return Extension(Operator([scatter, members]), own)

@@ -1,0 +1,78 @@
+"""Match the hyperedges of a request to the fitted ones, by id."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from hyperloom.errors import InputError, counted, notify
+from hyperloom.hypergraph import Group, Hypergraph
+
+
+class Matcher:
+    """Finds new rows' hyperedges among the `groups` that the user gave at fit, which come first."""
+
+    def __init__(self, fitted: Hypergraph, groups: Sequence[Group]) -> None:
+        self._fitted = fitted
+        self._groups = {group.name: group for group in groups}
+
+    def memberships(self, request: Hypergraph | None, n_new: int) -> sp.csr_array:
+        """Return ``(n_new, n_edges)`` memberships. Unknown hyperedges are counted and ignored."""
+        shape = (n_new, self._fitted.n_edges)
+        if request is None:
+            return sp.csr_array(shape)
+        columns = np.concatenate([self._columns(request, group) for group in request.groups])
+        entries = request.incidence().tocoo()
+        known = columns[entries.col] >= 0
+        if not known.all():
+            if request.edge_ids is None and self._fitted.edge_ids is not None and not known.any():
+                raise InputError(
+                    "The new rows' hyperedges have no ids, but the fitted ones have. Name them, as "
+                    f"in Hypergraph.from_edges({{{self._fitted.edges[0]!r}: [...]}})."
+                )
+            unknown = np.unique(entries.col[~known])
+            notify(
+                f"Ignored {counted(int((~known).sum()), 'membership')} of "
+                f"{counted(len(unknown), 'unknown group')}, such as "
+                f"{request.edges[unknown[:1]].tolist()[0]!r}: the model did not see them at fit."
+            )
+        return sp.csr_array(
+            (entries.data[known], (entries.row[known], columns[entries.col[known]])), shape
+        )
+
+    def _columns(self, request: Hypergraph, group: Group) -> np.ndarray:
+        if group.name in self._groups:
+            start, index = self._groups[group.name].start, self._indexes[group.name]
+        elif len(request.groups) == 1:
+            start, index = 0, self._whole_index
+        else:
+            raise InputError(
+                f"The new rows have a group {group.name!r}, but the fitted groups are "
+                f"{list(self._groups)}. Use the same names."
+            )
+        found = index.get_indexer(_ids(request, group.span))
+        return np.where(found >= 0, start + found, -1)
+
+    @cached_property
+    def _indexes(self) -> dict[str, pd.Index]:
+        return {name: _ids(self._fitted, group.span) for name, group in self._groups.items()}
+
+    @cached_property
+    def _whole_index(self) -> pd.Index:
+        index = _ids(
+            self._fitted, slice(0, max((g.stop for g in self._groups.values()), default=0))
+        )
+        if index.has_duplicates:
+            raise InputError(
+                f"The fitted groups {list(self._groups)} share hyperedge ids. Say which is meant, "
+                "as in hypergraph=build.join({name: memberships})."
+            )
+        return index
+
+
+def _ids(hypergraph: Hypergraph, span: slice) -> pd.Index:
+    if hypergraph.edge_ids is None:
+        return pd.RangeIndex(span.stop - span.start)
+    return pd.Index(hypergraph.edge_ids[span], dtype=object, tupleize_cols=False)

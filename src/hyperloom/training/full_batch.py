@@ -1,0 +1,48 @@
+"""The objective of any network that answers for all nodes at once."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+
+class Supervision(NamedTuple):
+    """Each node's class (-1 if it has none), the rows to learn from and the rows to choose with."""
+
+    labels: np.ndarray
+    train: np.ndarray
+    validation: np.ndarray
+
+    def labels_of(self, rows: np.ndarray, device: torch.device) -> Tensor:
+        return torch.as_tensor(self.labels[rows], dtype=torch.int64, device=device)
+
+
+class FullBatch:
+    """Mean cross-entropy on the training rows of ``logits()``, differentiated by autograd."""
+
+    def __init__(
+        self, network: nn.Module, logits: Callable[[], Tensor], given: Supervision
+    ) -> None:
+        device = next(network.parameters()).device
+        self._network = network
+        self._logits = logits
+        self._train, self._validation = (
+            (torch.as_tensor(rows, device=device), given.labels_of(rows, device))
+            for rows in (given.train, given.validation)
+        )
+
+    def gradients(self) -> Iterator[Tensor]:
+        rows, labels = self._train
+        self._network.train()
+        with torch.enable_grad():
+            loss = F.cross_entropy(self._logits().index_select(0, rows), labels)
+        loss.backward()
+        yield loss
+
+    def validation(self) -> tuple[Tensor, Tensor] | None:
+        rows, labels = self._validation
+        self._network.eval()
+        return (self._logits().index_select(0, rows), labels) if len(rows) else None

@@ -1,0 +1,19 @@
+"""The progress bar."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def progress_bar(title: str | None, total: int) -> Iterator[Callable[[str], None]]:
+    """Yield a function that counts one step and shows a status. Without a title it does nothing."""
+    if title is None:
+        yield lambda status: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+    columns = (title, BarColumn(), MofNCompleteColumn(), "{task.description}", TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
+        task = bar.add_task("", total=total)
+        yield lambda status: bar.update(task, advance=1, description=status)
