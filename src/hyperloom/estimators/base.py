@@ -1,7 +1,6 @@
 """The contract that every classifier of nodes follows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -12,18 +11,23 @@ from sklearn.utils.validation import check_is_fitted
 from hyperloom.arrays import Matrix
 from hyperloom.errors import InputError, counted, notify
 from hyperloom.estimators.labels import encode_labels, supervision
-from hyperloom.estimators.rows import SINGLE_VIEW, Rows, align
+from hyperloom.estimators.rows import Rows, align
 from hyperloom.estimators.scores import scores
-from hyperloom.estimators.settings import check_settings
+from hyperloom.estimators.settings import (
+    FLAG,
+    NAMES,
+    NONE,
+    check_settings,
+    setting,
+    settings,
+    whole,
+)
 from hyperloom.estimators.storage import StoredEstimator
 from hyperloom.features import Views
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.nn.randomness import seeded
 from hyperloom.structure.extension import Arrival
 from hyperloom.training.full_batch import Supervision
-
-settings = dataclass(kw_only=True, repr=False, eq=False)
-"""Makes a class's annotated attributes the keywords of a constructor that only stores them."""
 
 
 class Answers(NamedTuple):
@@ -75,12 +79,12 @@ class NodeClassifier(ClassifierMixin, StoredEstimator):
         The nodes in no hyperedge, which were answered from their own features.
     """
 
-    feature_views: Any = None
-    structure_views: Any = None
-    scale: bool = True
+    feature_views: Any = setting(None, NAMES)
+    structure_views: Any = setting(None, NAMES)
+    scale: bool = setting(True, FLAG)
     unlabeled: Any = "auto"
     device: Any = "auto"
-    random_state: int | None = 0
+    random_state: int | None = setting(0, whole(0) | NONE)
     verbose: bool = False
 
     _structure_type: ClassVar[Any]
@@ -103,7 +107,7 @@ class NodeClassifier(ClassifierMixin, StoredEstimator):
             These rows choose, and are never trained on. By default a fifth of the labelled rows
             choose, and the final model then learns from every label.
         """
-        check_settings(self.get_params())
+        check_settings(self)
         if y is None:
             raise InputError("fit requires y to be passed, but the target y is None.")
         fresh = type(self)(**self.get_params())
@@ -223,7 +227,7 @@ class NodeClassifier(ClassifierMixin, StoredEstimator):
         self.views_ = Views.fit(rows.views, self.scale)
         self.feature_views_ = self.views_.select(self.feature_views, "feature_views")
         self.n_features_in_ = sum(view.shape[1] for view in rows.views.values())
-        columns = getattr(rows.views.get(SINGLE_VIEW), "columns", None)
+        columns = getattr(rows.views.get(Views.SINGLE), "columns", None)
         if columns is not None and all(isinstance(column, str) for column in columns):
             self.feature_names_in_ = columns.to_numpy(dtype=object)
 

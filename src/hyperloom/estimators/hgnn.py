@@ -8,10 +8,20 @@ import torch
 from torch import Tensor, nn
 
 from hyperloom.arrays import Matrix
-from hyperloom.estimators.base import settings
 from hyperloom.estimators.hyperedges import HypergraphClassifier
 from hyperloom.estimators.network import NetworkClassifier
-from hyperloom.estimators.settings import resolve_device
+from hyperloom.estimators.settings import (
+    AUTO,
+    FLAG,
+    NONE,
+    POSITIVE,
+    SHARE,
+    one_of,
+    resolve_device,
+    setting,
+    settings,
+    whole,
+)
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.nn import HGNN, ChebyshevNetwork, Stack
 from hyperloom.ops.operator import Operator
@@ -64,8 +74,8 @@ class HGNNClassifier(_SmoothingClassifier, HypergraphClassifier, name="hgnn"):
     ['high']
     """
 
-    residual: Any = "auto"
-    learn_edge_weights: bool = False
+    residual: Any = setting("auto", SHARE | AUTO)
+    learn_edge_weights: bool = setting(False, FLAG)
 
     @property
     def residual_(self) -> float:
@@ -139,8 +149,8 @@ class ChebyshevClassifier(NetworkClassifier, HypergraphClassifier, name="chebysh
     lambda_max : float
     """
 
-    order: int = 2
-    lambda_max: float = 1.0
+    order: int = setting(2, whole(0))
+    lambda_max: float = setting(1.0, POSITIVE)
 
     def _network(self, n_features: int, n_classes: int) -> Stack:
         shape = (n_features, self.hidden, n_classes, self.layers)
@@ -164,8 +174,8 @@ class GCNClassifier(_SmoothingClassifier, name="gcn"):
         The `scale` of `build.probability_graph`.
     """
 
-    top_k: int | None = 10
-    bandwidth: str = "mean"
+    top_k: int | None = setting(10, whole(1) | NONE)
+    bandwidth: str = setting("mean", one_of("mean", "squared"))
 
     _structure_type: ClassVar[Any] = FittedGraph
 

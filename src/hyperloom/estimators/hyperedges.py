@@ -2,8 +2,16 @@
 
 from typing import Any, ClassVar
 
-from hyperloom.estimators.base import NodeClassifier, settings
-from hyperloom.estimators.settings import resolve_device
+from hyperloom.estimators.base import NodeClassifier
+from hyperloom.estimators.settings import (
+    AUTO,
+    FLAG,
+    one_of,
+    resolve_device,
+    setting,
+    settings,
+    whole,
+)
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.structure.fitted import FittedHypergraph
 from hyperloom.structure.fusion import Recipe, fuse
@@ -26,11 +34,11 @@ class HypergraphClassifier(NodeClassifier):
         Whether several groups and views are weighed by how well each predicts held-out labels.
     """
 
-    k: Any = "auto"
-    metric: str = "euclidean"
-    memberships: str = "binary"
-    joined: bool = True
-    weigh: bool = True
+    k: Any = setting("auto", whole(1) | AUTO)
+    metric: str = setting("euclidean", one_of("euclidean", "cosine"))
+    memberships: str = setting("binary", one_of("binary", "gaussian"))
+    joined: bool = setting(True, FLAG)
+    weigh: bool = setting(True, FLAG)
 
     _structure_type: ClassVar[Any] = FittedHypergraph
 

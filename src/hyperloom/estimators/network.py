@@ -8,8 +8,18 @@ import torch
 from torch import Tensor, nn
 
 from hyperloom.arrays import Matrix
-from hyperloom.estimators.base import Answers, NodeClassifier, settings
-from hyperloom.estimators.settings import resolve_device
+from hyperloom.estimators.base import Answers, NodeClassifier
+from hyperloom.estimators.settings import (
+    AUTO,
+    NON_NEGATIVE,
+    NONE,
+    POSITIVE,
+    RATE,
+    resolve_device,
+    setting,
+    settings,
+    whole,
+)
 from hyperloom.nn.randomness import seeded
 from hyperloom.nn.stack import Stack
 from hyperloom.ops.primitives import as_operand
@@ -44,14 +54,14 @@ class NetworkClassifier(NodeClassifier):
         The learning curves of the run that chose.
     """
 
-    hidden: int = 64
-    layers: int = 2
-    dropout: float = 0.5
-    input_dropout: float = 0.0
-    lr: float = 0.01
-    weight_decay: Any = "auto"
-    epochs: int = 300
-    patience: int | None = 40
+    hidden: int = setting(64, whole(1))
+    layers: int = setting(2, whole(1))
+    dropout: float = setting(0.5, RATE)
+    input_dropout: float = setting(0.0, RATE)
+    lr: float = setting(0.01, POSITIVE)
+    weight_decay: Any = setting("auto", NON_NEGATIVE | AUTO)
+    epochs: int = setting(300, whole(1))
+    patience: int | None = setting(40, whole(1) | NONE)
 
     def _network(self, n_features: int, n_classes: int) -> Stack:
         """Return an untrained network."""

@@ -8,9 +8,8 @@ import pandas as pd
 
 from hyperloom.arrays import from_tensor
 from hyperloom.errors import InputError, counted
+from hyperloom.features import Views
 from hyperloom.hypergraph import Hypergraph
-
-SINGLE_VIEW = "X"
 
 
 class Rows(NamedTuple):
@@ -52,7 +51,7 @@ def _index(ids: np.ndarray) -> pd.Index:
 
 
 def _as_views(X: Any) -> dict[str, Any]:
-    views = {} if X is None else X if isinstance(X, Mapping) else {SINGLE_VIEW: X}
+    views = {} if X is None else X if isinstance(X, Mapping) else {Views.SINGLE: X}
     views = {str(name): from_tensor(view) for name, view in views.items()}
     for name, view in views.items():
         if not hasattr(view, "shape"):

@@ -8,9 +8,16 @@ import torch
 from scipy.special import softmax
 
 from hyperloom.arrays import Matrix
-from hyperloom.estimators.base import Answers, settings
+from hyperloom.estimators.base import Answers
 from hyperloom.estimators.hyperedges import HypergraphClassifier
-from hyperloom.estimators.settings import resolve_device
+from hyperloom.estimators.settings import (
+    AUTO,
+    RATE,
+    SHARE,
+    resolve_device,
+    setting,
+    settings,
+)
 from hyperloom.spectral import spread
 from hyperloom.structure.extension import Arrival
 from hyperloom.structure.weighing import class_seeds
@@ -40,8 +47,8 @@ class SpreadingClassifier(HypergraphClassifier, name="spreading"):
         largest one everywhere. "auto" picks on the validation rows.
     """
 
-    alpha: Any = "auto"
-    prior: Any = "auto"
+    alpha: Any = setting("auto", RATE | AUTO)
+    prior: Any = setting("auto", SHARE | AUTO)
 
     _always_builds: ClassVar[bool] = True
 

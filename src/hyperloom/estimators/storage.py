@@ -1,17 +1,17 @@
 """Saving and loading estimators."""
 
+import difflib
 import os
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from hyperloom import __version__
 from hyperloom.errors import InputError
-from hyperloom.io.model_file import read_model, write_model
+from hyperloom.io.model_file import MODEL_FILE, read_model, write_model
 
-MODEL_FILE = "model.safetensors"
 MODELS: dict[str, type["StoredEstimator"]] = {}
 """Every model by the name that `--model` and model files use."""
 
@@ -26,6 +26,15 @@ class StoredEstimator(BaseEstimator):
         if name is not None:
             cls.model_name = name
             MODELS[name] = cls
+
+    def set_params(self, **keywords: Any) -> Self:
+        """Set keywords, as in scikit-learn."""
+        known = self.get_params()
+        for name in keywords.keys() - known.keys():
+            near = difflib.get_close_matches(name, known, n=1)
+            hint = f"Did you mean {near[0]!r}?" if near else f"It has {', '.join(known)}."
+            raise InputError(f"The model {self.model_name} has no keyword {name!r}. {hint}")
+        return super().set_params(**keywords)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one safetensors file, all or nothing."""

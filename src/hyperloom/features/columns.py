@@ -1,5 +1,6 @@
 """How the columns of a DataFrame become numbers."""
 
+import re
 from collections.abc import Hashable
 from typing import NamedTuple
 
@@ -12,6 +13,12 @@ from hyperloom.errors import InputError, counted, notify
 MAX_CATEGORIES = 500
 """The most frequent values of a column get a feature each; the others share none."""
 _FEW_VALUES = 10
+_NUMBERS_AS_OBJECTS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
+# A serial number, or an index saved along with a table, gives away how the file was sorted.
+_SERIAL = re.compile(
+    r"(.*[\W_])?(id|index|no|nr|number)|.*(?-i:[a-z]I[dD])|column1|unnamed: 0|__index_level_0__",
+    re.I,
+)
 
 
 class Column(NamedTuple):
@@ -76,6 +83,8 @@ def _describe(name: Hashable, values: pd.Series) -> Column:
         known = found[~np.isnan(found)]
         if not len(known):
             return Column(name, "empty")
+        if kind == "number" and _SERIAL.fullmatch(str(name)) and _all_different_integers(known):
+            return Column(name, "unique")
         return Column(name, kind, len(found) - len(known), float(known.mean()))
 
     counts = (
@@ -89,7 +98,8 @@ def _describe(name: Hashable, values: pd.Series) -> Column:
     return Column(name, kind, int(len(values) - counts.sum()), categories=kept)
 
 
-_NUMBERS_AS_OBJECTS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
+def _all_different_integers(values: np.ndarray) -> bool:
+    return bool((values % 1 == 0).all()) and len(np.unique(values)) == len(values) > _FEW_VALUES
 
 
 def _as_text(values: pd.Series) -> pd.Series:

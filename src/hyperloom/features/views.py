@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -15,6 +15,9 @@ from hyperloom.features.encoder import Encoder
 @dataclass
 class Views:
     """The fitted rows' views, by name. One with no usable column has an encoder but no matrix."""
+
+    SINGLE: ClassVar[str] = "X"
+    """The name of a matrix or table that came on its own."""
 
     encoders: dict[str, Encoder]
     matrices: dict[str, Matrix]

@@ -20,6 +20,8 @@ from hyperloom.hypergraph import Group, Hypergraph
 from hyperloom.io.atomic import staged
 
 FORMAT_VERSION = 1
+MODEL_FILE = "model.safetensors"
+"""Its name in a folder of results."""
 _KEY = "hyperloom"
 
 

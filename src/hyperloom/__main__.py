@@ -1,0 +1,5 @@
+"""``python -m hyperloom``."""
+
+from hyperloom.cli import main
+
+main()

@@ -1,0 +1,43 @@
+"""``hyperloom demo``: the main job on scikit-learn's bundled handwritten digits."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import load_digits
+
+from hyperloom.cli.fit import RESULTS, Roles, run_fit
+from hyperloom.cli.options import Files
+from hyperloom.cli.outputs import check_targets
+from hyperloom.cli.predict import run_predict
+from hyperloom.cli.terminal import say
+from hyperloom.io.atomic import staged
+from hyperloom.io.results import write_table
+
+_TABLE, _NEW, _ANSWERS = "digits.csv", "new-digits.csv", "new-answers.csv"
+_NEW_ROWS, _LABELLED = 200, 200
+
+
+def run_demo(out: Path, seed: int, device: str, quiet: bool, force: bool) -> None:
+    check_targets([out / name for name in (*RESULTS, _TABLE, _NEW, _ANSWERS)], force)
+    digits = load_digits(as_frame=True).frame.astype(int).rename(columns={"target": "digit"})
+    digits.insert(0, "id", [f"image-{row:04}" for row in digits.index])
+    digits = digits.sample(frac=1, random_state=np.random.default_rng(0))
+    new, table = digits[:_NEW_ROWS], digits[_NEW_ROWS:]
+    table = table.assign(split=np.where(np.arange(len(table)) < _LABELLED, "train", "test"))
+
+    with staged(out) as stage:
+        write_table(table, stage / _TABLE)
+        write_table(new.drop(columns="digit"), stage / _NEW)
+        say(f"$ hyperloom fit {out / _TABLE} --label digit --split split --out {out}")
+        keywords = {"random_state": seed, "device": device, "verbose": not quiet}
+        files = Files(stage / _TABLE, None, [], [], [], [], None)
+        run_fit(files, Roles("digit", None, "split", []), "hgnn", keywords, [], stage, False)
+
+        say(f"$ hyperloom predict {out} {out / _NEW} --out {out / _ANSWERS}")
+        rows = run_predict(
+            stage, files._replace(table=stage / _NEW), False, device, stage / _ANSWERS, False
+        )
+        right = pd.read_csv(stage / _ANSWERS)["prediction"].to_numpy() == new["digit"].to_numpy()
+        say(f"Of {rows} that the model had never seen, {right.mean():.1%} are right.")
+    say(f"The tables, the answers and the model are in {out}")

@@ -1,0 +1,33 @@
+"""The scores in ``metrics.json``."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hyperloom.estimators.baseline import baseline
+from hyperloom.estimators.scores import scores
+
+
+def evaluate(model: Any, labels: np.ndarray, test: np.ndarray, refitted: bool) -> dict[str, Any]:
+    """Score the model, and a baseline on the test rows or else on the validation rows.
+
+    The baseline learns from the same labels as the model that gave the score beside it. `refitted`
+    says that the model held its validation rows out itself, and learnt from them in the end.
+    """
+    known, held_out = np.flatnonzero(model.labels_ >= 0), model.validation_rows_
+    metrics: dict[str, Any] = {"validation": None, "test": None, "baseline": None}
+    if len(held_out):
+        metrics["validation"] = model.validation_scores_ | {"rows": len(held_out)}
+    rows = test if len(test) else held_out
+    # Classes that occur only among the test rows get codes that no answer has.
+    truth = pd.factorize(np.concatenate([model.classes_, labels[rows]]))[0][len(model.classes_) :]
+    if len(test):
+        answers = model.label_distributions_[test].argmax(axis=1)
+        metrics["test"] = scores(truth, answers) | {"rows": len(test)}
+    if len(rows):
+        train = known if len(test) and refitted else np.setdiff1d(known, held_out)
+        name, answers = baseline(model.views_, model.labels_, train, rows)
+        on = "test" if len(test) else "validation"
+        metrics["baseline"] = scores(truth, answers) | {"name": name, "on": on}
+    return metrics

@@ -1,0 +1,88 @@
+"""``hyperloom fit``."""
+
+import json
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from hyperloom.cli import options, outputs
+from hyperloom.cli.inputs import read_inputs
+from hyperloom.cli.summary import print_summary
+from hyperloom.errors import InputError, notify
+from hyperloom.io.atomic import staged
+from hyperloom.io.model_file import MODEL_FILE
+from hyperloom.io.nodes import read_labels, read_split
+from hyperloom.io.results import write_table
+from hyperloom.io.tables import Table, read_table
+
+RESULTS = ("predictions.csv", "embeddings.parquet", MODEL_FILE, "metrics.json")
+
+
+class Roles(NamedTuple):
+    """The options that take columns out of the features."""
+
+    label: str
+    unlabeled: str | None
+    split: str | None
+    ignore: list[str]
+
+
+def run_fit(
+    files: options.Files,
+    roles: Roles,
+    model_name: str,
+    keywords: dict[str, Any],
+    changes: list[str],
+    out: Path,
+    force: bool,
+) -> tuple[str, ...]:
+    """Fit, write the results all or nothing, print the summary, and return the files' names."""
+    outputs.check_targets([out / name for name in RESULTS], force, files)
+    changed = options.keywords(changes)
+    table = read_table(files.table, files.encoding)
+    used_as = _column_roles(table, roles)
+    labels = read_labels(table, roles.label, roles.unlabeled)
+    split = read_split(table, roles.split) if roles.split else np.full(len(table), "")
+    inputs = read_inputs(table, files, used_as)
+
+    # torch is imported only now, so that a fault in a file is reported at once.
+    from hyperloom.cli.evaluation import evaluate
+    from hyperloom.estimators import MODELS
+
+    model = MODELS[options.choose(model_name, MODELS, "model")](unlabeled=None, **keywords)
+    model.set_params(**changed)
+    labelled = pd.notna(labels)
+    test, validation = (np.flatnonzero(labelled & (split == part)) for part in ("test", "val"))
+    y = pd.Series(labels, inputs.ids, object, table.find(roles.label), copy=True)
+    y[split == "test"] = None
+    if (split == "test").any() and not len(test):
+        notify(f"The test rows of {table.name} have no labels, so there is no test score.")
+
+    start = time.perf_counter()
+    model.fit(inputs.X, y, inputs.hypergraph, validation if len(validation) else None)
+    seconds = time.perf_counter() - start
+    model.nodes_, model.source_ = inputs.ids.to_numpy(dtype=object), inputs.source
+    metrics = {"model": model.model_name, "seconds": seconds}
+    metrics |= evaluate(model, labels, test, refitted=not len(validation))
+
+    with staged(out) as stage:
+        answers = outputs.predictions(inputs.ids, model.classes_, model.label_distributions_)
+        write_table(answers, stage / "predictions.csv")
+        write_table(outputs.embeddings(inputs.ids, model.embedding_), stage / "embeddings.parquet")
+        model.save(stage / MODEL_FILE)
+        (stage / "metrics.json").write_text(json.dumps(metrics, indent=2) + "\n", "utf-8")
+    print_summary(table.name, inputs, model, metrics)
+    return RESULTS
+
+
+def _column_roles(table: Table, roles: Roles) -> dict[str, str]:
+    used_as = {table.column(name, "--ignore"): "ignored" for name in roles.ignore}
+    label = table.column(roles.label, "--label")
+    if roles.split is not None:
+        used_as[table.column(roles.split, "--split")] = "split"
+        if used_as.get(label) == "split":
+            raise InputError(f"--label and --split both name {label!r}. They need a column each.")
+    return used_as | {label: "label"}

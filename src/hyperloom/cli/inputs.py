@@ -1,0 +1,100 @@
+"""Read what `fit` is given: the table, its other views and its structure."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from hyperloom import build
+from hyperloom.cli.options import Files, pairs
+from hyperloom.errors import InputError
+from hyperloom.hypergraph import Hypergraph
+from hyperloom.io.columns import read_features
+from hyperloom.io.nodes import read_ids
+from hyperloom.io.structure import group_by, read_edges, read_members, split_spec
+from hyperloom.io.tables import Table
+from hyperloom.io.views import read_view
+
+TABLE_VIEW = "table"
+
+
+@dataclass
+class Inputs:
+    """A table's rows, ready for an estimator."""
+
+    ids: pd.Index
+    X: Any
+    hypergraph: Hypergraph | None
+    source: dict[str, Any]
+    """Which option gave which group of hyperedges. `predict` reads new rows by it."""
+    roles: dict[str, str]
+    """What each column that is no feature was used for."""
+    repairs: list[str] = field(default_factory=list)
+
+
+def read_inputs(table: Table, files: Files, roles: dict[str, str]) -> Inputs:
+    """Read every column without one of `roles` as a feature, and every other file by its option."""
+    id_column, ids = read_ids(table, files.id_column)
+    grouping = [table.column(name, "--group-by") for name in files.group_by]
+    for column in (id_column, *grouping):
+        if column is not None and roles.get(column, "ignored") != "ignored":
+            raise InputError(
+                f"Column {column!r} of {table.name} is the {roles[column]}, so it cannot also give "
+                "the ids or the groups. Name another column."
+            )
+    roles = ({id_column: "id"} if id_column else {}) | roles | dict.fromkeys(grouping, "groups")
+
+    repairs: list[str] = []
+    views = {}
+    if names := [column for column in table.columns if column not in roles]:
+        views[TABLE_VIEW] = read_features(table, names)
+    for name, path in pairs(files.views, "--view", "NAME=FILE").items():
+        if name == TABLE_VIEW:
+            raise InputError(
+                f"{name!r} is the view of TABLE's own columns. Give --view another name."
+            )
+        view, notes = read_view(path, ids, id_column, files.encoding)
+        views[name] = _without_roles(view, table, roles, path, notes)
+        repairs += notes
+
+    parts: dict[str, Hypergraph] = {}
+    source: dict[str, Any] = {"id": id_column, "members": [], "edges": [], "group_by": {}}
+    for kind, specs in (("members", files.members), ("edges", files.edges)):
+        for spec in specs:
+            name = _unused(split_spec(spec)[0].name.partition(".")[0], {*parts, *views})
+            if kind == "members":
+                parts[name], notes = read_members(spec, ids, id_column, files.encoding)
+            else:
+                adjacency, notes = read_edges(spec, ids, files.encoding)
+                parts[name] = build.neighborhoods(adjacency, weighted=True)
+            source[kind].append(name)
+            repairs += notes
+    for column in grouping:
+        name = _unused(column, {*parts, *views})
+        parts[name], source["group_by"][name] = group_by(table, column), column
+
+    for view in views.values():
+        if isinstance(view, pd.DataFrame):
+            view.index = ids
+    X = views if files.views else views.get(TABLE_VIEW)
+    hypergraph = build.join(parts) if parts else None
+    return Inputs(ids, X, hypergraph, source, roles, [*table.repairs, *repairs])
+
+
+def _without_roles(
+    view: Any, table: Table, roles: dict[str, str], path: str, notes: list[str]
+) -> Any:
+    """Drop a view's copy of the label, or of another column that is no feature in the table."""
+    if not isinstance(view, pd.DataFrame):
+        return view
+    copies = [column for column in view.columns if table.find(column) in roles]
+    notes += [
+        f"{path}: left out {column!r}, which is no feature in {table.name}." for column in copies
+    ]
+    return view.drop(columns=copies)
+
+
+def _unused(name: str, taken: Collection[str]) -> str:
+    numbered = (f"{name} {number}" for number in range(2, len(taken) + 2))
+    return next(candidate for candidate in (name, *numbered) if candidate not in taken)

@@ -1,0 +1,162 @@
+"""``hyperloom predict``."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hyperloom import build
+from hyperloom.cli import outputs
+from hyperloom.cli.inputs import TABLE_VIEW
+from hyperloom.cli.options import Files, pairs
+from hyperloom.errors import InputError, counted, notify
+from hyperloom.hypergraph import Hypergraph
+from hyperloom.io.atomic import staged
+from hyperloom.io.columns import read_features
+from hyperloom.io.nodes import read_ids
+from hyperloom.io.results import write_table
+from hyperloom.io.structure import group_by, read_links, read_members, split_spec
+from hyperloom.io.tables import Table, read_table
+from hyperloom.io.views import read_view
+
+
+def run_predict(
+    run: Path, files: Files, no_structure: bool, device: str, out: Path, force: bool
+) -> str:
+    """Write the answers for a table of new rows, and return their count in words."""
+    outputs.check_targets([out], force, files)
+    if no_structure and (files.members or files.edges or files.group_by):
+        raise InputError(
+            "--no-structure cannot go with --members, --edges or --group-by. Drop one."
+        )
+    table = read_table(files.table, files.encoding)
+
+    from hyperloom.estimators import load
+
+    model = load(run).set_params(device=device)
+    fitted_id = model.source_.get("id")
+    id_column, ids = read_ids(table, files.id_column or (fitted_id and table.find(fitted_id)))
+    if fitted_id and id_column is None:
+        notify(f"{table.name} has no column {fitted_id!r}, so its rows are numbered from 0.")
+    request = _Request(model, table, files, ids, id_column)
+    X = request.views()
+    hypergraph = None if no_structure else request.structure()
+    for repair in (*table.repairs, *request.repairs):
+        notify(repair)
+    probabilities = model.predict_proba(X, hypergraph, no_structure)
+    with staged(out.parent) as stage:
+        write_table(outputs.predictions(ids, model.classes_, probabilities), stage / out.name)
+    return counted(len(ids), "row")
+
+
+class _Request:
+    """Reads new rows in the way that the model's own were read."""
+
+    def __init__(
+        self, model: Any, table: Table, files: Files, ids: pd.Index, id_column: str | None
+    ) -> None:
+        self.model, self.table, self.files = model, table, files
+        self.ids, self.id_column = ids, id_column
+        self.repairs: list[str] = []
+
+    def views(self) -> dict[str, Any] | None:
+        fitted, paths = self.model.views_, pairs(self.files.views, "--view", "NAME=FILE")
+        if unknown := [name for name in paths if name not in fitted.encoders]:
+            raise InputError(
+                f"The model has no view {unknown[0]!r}. Its views are {list(fitted.matrices)}."
+            )
+        views = {}
+        for name in fitted.matrices:
+            columns = fitted.encoders[name].columns
+            kinds = {column.name: column.kind for column in columns or [] if column.used}
+            if name in paths:
+                views[name], notes = read_view(
+                    paths[name], self.ids, self.id_column, self.files.encoding, kinds
+                )
+                self.repairs += notes
+            elif columns is not None and name in (TABLE_VIEW, fitted.SINGLE):
+                views[name] = read_features(self.table, list(kinds), kinds)
+            else:
+                raise InputError(
+                    f"The model was fitted with the view {name!r}. Pass --view {name}=FILE."
+                )
+        return views or None
+
+    def structure(self) -> Hypergraph | None:
+        groups, files = self.model.structure_.given_groups, self.files
+        columns = self.model.source_.get("group_by", {})
+        graphs = [group.name for group in groups if group.graph]
+        lists = [group.name for group in groups if not group.graph and group.name not in columns]
+        parts = {}
+        for name, spec in _paired(lists, files.members, "--members").items():
+            parts[name] = self._with_fitted_ids(name, self._members(spec))
+        for name, spec in _paired(graphs, files.edges, "--edges").items():
+            parts[name] = self._links(name, spec)
+        named = _paired(list(columns), files.group_by, "--group-by")
+        for name, column in columns.items():
+            if name in named or self.table.find(column):
+                parts[name] = group_by(self.table, named.get(name, column))
+
+        flags = {**dict.fromkeys(lists, "--members FILE"), **dict.fromkeys(graphs, "--edges FILE")}
+        flags |= dict.fromkeys(columns, "--group-by COL")
+        if missing := " and ".join(
+            f"{flag} for {name!r}" for name, flag in flags.items() if name not in parts
+        ):
+            if not (files.members or files.edges or files.group_by):
+                instead = (
+                    ", or --no-structure to answer from features alone"
+                    if self.model.views_.matrices
+                    else ""
+                )
+                raise InputError(f"The model was fitted with structure. Pass {missing}{instead}.")
+            notify(f"The new rows lack part of the fitted structure. Pass {missing} to use it.")
+        return build.join(parts) if parts else None
+
+    def _members(self, spec: str) -> Hypergraph:
+        hypergraph, notes = read_members(spec, self.ids, self.id_column, self.files.encoding)
+        self.repairs += notes
+        return hypergraph
+
+    def _links(self, name: str, spec: str) -> Hypergraph:
+        fitted = pd.Index(self.model.nodes_).astype(str)
+        links, notes = read_links(spec, self.ids, fitted, self.files.encoding)
+        self.repairs += notes
+        linked = np.unique(links.indices)
+        return Hypergraph(links[:, linked], edges=self._fitted_edges(name)[linked])
+
+    def _with_fitted_ids(self, name: str, part: Hypergraph) -> Hypergraph:
+        """A file's ids are text, but a model that was fitted in Python may have others."""
+        if self.model.source_:
+            return part
+        by_text = {str(edge): edge for edge in self._fitted_edges(name).tolist()}
+        return part.replace(edges=[by_text.get(edge, edge) for edge in part.edges])
+
+    def _fitted_edges(self, name: str) -> np.ndarray:
+        hypergraph = self.model.hypergraph_
+        group = next(group for group in hypergraph.groups if group.name == name)
+        return (
+            np.arange(group.stop - group.start)
+            if hypergraph.edge_ids is None
+            else hypergraph.edge_ids[group.span]
+        )
+
+
+def _paired(fitted: Sequence[str], specs: Sequence[str], flag: str) -> dict[str, str]:
+    """Say which of the fitted groups each use of an option is for: by name, or else in order."""
+    if len(specs) > len(fitted):
+        raise InputError(
+            f"The model was fitted with {flag} {counted(len(fitted), 'time')}, but it is given "
+            f"{counted(len(specs), 'time')} here. Pass the same kinds of structure as at fit."
+        )
+    stems = [split_spec(spec)[0].name.partition(".")[0].lower() for spec in specs]
+    matches = [[name for name in fitted if name.lower() in stem] for stem in stems]
+    names = [max(found, key=len) for found in matches if found]
+    if len(set(names)) == len(specs):
+        return dict(zip(names, specs, strict=True))
+    if len(specs) == len(fitted):
+        return dict(zip(fitted, specs, strict=True))
+    raise InputError(
+        f"The model has the groups {list(fitted)}. Pass {flag} once for each, in that order."
+    )

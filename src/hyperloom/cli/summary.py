@@ -1,0 +1,109 @@
+"""What `fit` prints: how the input was read, what was repaired, and how good the answers are."""
+
+from collections import defaultdict
+from typing import Any
+
+from hyperloom.cli.inputs import Inputs
+from hyperloom.cli.terminal import say, say_table
+from hyperloom.errors import counted
+from hyperloom.io.tables import listed
+
+_READINGS = {
+    "number": "numbers",
+    "date": "dates",
+    "category": "categories",
+    "empty": "left out, empty",
+    "unique": "left out, like ids or free text",
+}
+
+
+def print_summary(name: str, inputs: Inputs, model: Any, metrics: dict[str, Any]) -> None:
+    labelled = int((model.labels_ >= 0).sum())
+    say(
+        f"{name}: {counted(len(inputs.ids), 'row')}, {labelled:,} with a label to learn from, "
+        f"{counted(len(model.classes_), 'class', 'classes')}"
+    )
+    _section("Columns", _columns(inputs, model))
+    _section("Repairs", [[line] for line in (*inputs.repairs, *_filled_gaps(model))])
+    _section("Structure", _structure(model))
+    if len(shares := model.view_weights_) > 1:
+        _section("Features", [[view, f"weight {share:.0%}"] for view, share in shares.items()])
+    say()
+    epochs = f"{counted(model.n_epochs_, 'epoch')}, " if model.n_epochs_ else ""
+    say(f"Fitted {metrics['model']} ({epochs}{metrics['seconds']:.1f} s)")
+    _scores(metrics)
+    say()
+
+
+def _section(title: str, rows: list[list[str]]) -> None:
+    if rows:
+        say()
+        say(title)
+        say_table(rows)
+
+
+def _columns(inputs: Inputs, model: Any) -> list[list[str]]:
+    columns = defaultdict(list)
+    for column, role in inputs.roles.items():
+        columns[role].append(column)
+    matrices = []
+    for view, encoder in model.views_.encoders.items():
+        prefix = f"{view}: " if len(model.views_.encoders) > 1 else ""
+        if encoder.columns is None:
+            matrices.append([f"{prefix}numbers", counted(encoder.n_inputs, "column")])
+        for column in encoder.columns or []:
+            counts = column.kind == "number" and encoder.scaler and encoder.scaler.counts
+            columns[prefix + ("counts" if counts else _READINGS[column.kind])].append(column.name)
+    return [*([reading, listed(names)] for reading, names in columns.items()), *matrices]
+
+
+def _filled_gaps(model: Any) -> list[str]:
+    gaps = [c for e in model.views_.encoders.values() for c in e.columns or [] if c.gaps]
+    lines = []
+    for categorical, cure in (
+        (False, "filled with the column's mean"),
+        (True, "given no category"),
+    ):
+        if found := [column for column in gaps if (column.kind == "category") == categorical]:
+            total = counted(sum(column.gaps for column in found), "gap")
+            lines.append(f"{total} {cure}, in {listed([column.name for column in found])}.")
+    return lines
+
+
+def _structure(model: Any) -> list[list[str]]:
+    groups = {group.name: group for group in model.hypergraph_.groups}
+    given = {group.name for group in model.structure_.given_groups}
+    shares, rows = model.group_weights_, []
+    for name, share in shares.items():
+        if name not in groups:
+            what = "a probability graph"
+        elif groups[name].graph:
+            what = "each row's neighbours in the graph"
+        else:
+            what = counted(groups[name].stop - groups[name].start, "hyperedge")
+            what += "" if name in given else " of nearest neighbours"
+        title = name if name in given or len(model.views_.encoders) > 1 else "features"
+        rows.append([title, what, f"weight {share:.0%}" if len(shares) > 1 else ""])
+    if model.n_isolated_:
+        rows.append(["isolated", f"{counted(model.n_isolated_, 'row')} in no hyperedge", ""])
+    if residual := getattr(model, "residual_", 0):
+        rows.append(["residual", f"each row keeps {residual:.0%} of its own values", ""])
+    return rows
+
+
+def _scores(metrics: dict[str, Any]) -> None:
+    baseline = metrics["baseline"]
+    if baseline is None:
+        say("  There is no held-out score: it takes three labelled rows in a class, or a --split.")
+        return
+    titles = {"validation": "validation, {} held out to choose with", "test": "test, {}"}
+    found = [
+        (titles[part].format(counted(metrics[part]["rows"], "row")), metrics[part])
+        for part in titles
+        if metrics[part]
+    ]
+    found.append((f"baseline on the {baseline['on']} rows: {baseline['name']}", baseline))
+    rows = [[title, f"{s['accuracy']:.1%}", f"{s['macro_f1']:.1%}"] for title, s in found]
+    say_table([["", "accuracy", "macro F1"], *rows])
+    if baseline["accuracy"] > metrics[baseline["on"]]["accuracy"]:
+        say("  The baseline scored higher: the hyperedges may say little about the label.")

@@ -1,0 +1,88 @@
+"""What an experiment is, and how its runs are scored and summed up."""
+
+import time
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hyperloom.datasets import Dataset, Split
+from hyperloom.errors import Notice
+
+
+class Outcome(NamedTuple):
+    """One run's test accuracy, from 0 to 1, and the time that its fit took."""
+
+    accuracy: float
+    seconds: float
+
+
+Trial = Callable[[int, Mapping[str, Any]], Outcome]
+"""One run, from a seed and the estimator keywords that the user has changed."""
+
+
+class Experiment(NamedTuple):
+    """A protocol on one data set."""
+
+    about: str
+    trials: Callable[[], dict[str, Trial]]
+    """Loads the data, and returns the headline trial and then its variants, such as ablations."""
+    published: float | None = None
+    runs: int = 10
+    is_table: bool = False
+    """Whether the variants are the point, and so are always run."""
+
+
+class Result(NamedTuple):
+    """Test accuracy in percent, and the mean time of one fit."""
+
+    name: str
+    runs: int
+    mean: float
+    std: float
+    seconds: float
+
+
+def run(
+    experiment: Experiment,
+    runs: int,
+    variants: bool = False,
+    keywords: Mapping[str, Any] | None = None,
+) -> Iterator[Result]:
+    """Yield the result of the headline trial, and then of each variant, over the seeds from 0."""
+    trials = list(experiment.trials().items())
+    for name, trial in trials if variants or experiment.is_table else trials[:1]:
+        with warnings.catch_warnings():
+            # Notices about a published data set would only repeat themselves run after run.
+            warnings.simplefilter("ignore", Notice)
+            accuracy, seconds = np.array([trial(seed, keywords or {}) for seed in range(runs)]).T
+        spread = float(100 * accuracy.std(ddof=1)) if runs > 1 else 0.0
+        yield Result(name, runs, float(100 * accuracy.mean()), spread, float(seconds.mean()))
+
+
+def transductive(
+    model: type, data: Dataset, split: Callable[[int], Split] | None = None, /, **preset: Any
+) -> Trial:
+    """Return the trial that fits ``model(**preset)`` on all nodes, with the test labels hidden.
+
+    `split` makes a run's split from its seed. By default every run has the published one.
+    """
+
+    def trial(seed: int, keywords: Mapping[str, Any]) -> Outcome:
+        rows = split(seed) if split else data.split
+        assert rows is not None
+        y = np.full(len(data.labels), -1)
+        for part in (rows.train, rows.validation):
+            y[part] = data.labels[part]
+        estimator = model(unlabeled=-1, random_state=seed).set_params(**preset | dict(keywords))
+        start = time.perf_counter()
+        estimator.fit(
+            data.features, y, data.hypergraph, rows.validation if len(rows.validation) else None
+        )
+        seconds = time.perf_counter() - start
+        return Outcome(
+            np.mean(estimator.transduction_[rows.test] == data.labels[rows.test]), seconds
+        )
+
+    return trial
