@@ -52,18 +52,18 @@ def as_tensor(array: np.ndarray, dtype: torch.dtype, device: torch.device | str)
 
 def gather_sum(index: CSRIndex, weights: Tensor, x: Tensor) -> Tensor:
     """Return, for each row of `index`, the weighted sum of the rows of `x` that it lists."""
-    if x.numel() == 0 or len(weights) == 0:
+    if x.numel() == 0 or weights.numel() == 0:
         return x.new_zeros(index.shape[0], x.shape[1])
     # A bag lookup is a CSR product, and torch vectorises it better than `sparse @ dense`.
     # Detached inputs spare it the bookkeeping for a backward pass that is never run.
     return torch.embedding_bag(
-        x.detach().contiguous(),
+        (x.detach() if x.requires_grad else x).contiguous(),
         index.columns,
         index.offsets,
         False,
         _SUM,
         False,
-        weights.detach().contiguous(),
+        (weights.detach() if weights.requires_grad else weights).contiguous(),
         True,
     )[0]
 
