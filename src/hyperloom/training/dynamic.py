@@ -1,0 +1,171 @@
+"""Run and train a DHGNN on some of its nodes at a time.
+
+A sweep chooses hyperedges layer by layer, without dropout or gradients. Until the next sweep, each
+step computes only the rows that its batch reads through them, which is exact.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import scipy.sparse as sp
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from hyperloom.arrays import Matrix, dense
+from hyperloom.nn.dhgnn import DHGNN, DynamicConv, Members
+from hyperloom.nn.randomness import generator
+from hyperloom.ops.primitives import as_operand
+from hyperloom.ops.smoothing import Structure
+from hyperloom.training.full_batch import Supervision
+
+_STEPS_AN_EPOCH = 4
+_VALIDATION_ROWS = 2_048
+"""This many rows are enough to tell which epoch is best."""
+_VALUES_AT_ONCE = 1 << 21
+
+
+class Selection(NamedTuple):
+    """One layer's hyperedges for some `rows`, which are in order."""
+
+    rows: Tensor
+    members: Members
+
+    def of(self, rows: Tensor) -> Members:
+        places = torch.searchsorted(self.rows, rows)
+        return {kind: slots[places] for kind, slots in self.members.items()}
+
+
+class Inputs:
+    """The input of the first dynamic layer, for any rows."""
+
+    def __init__(self, network: DHGNN, features: Matrix, smoothing: Structure) -> None:
+        like = next(network.parameters())
+        self._network = network
+        self._smoothing: Any = smoothing if network.static else None
+        self._x: Any = as_operand(
+            features if network.static else dense(features), like.dtype, like.device
+        )
+        if network.static and not sp.issparse(features) and not network.input_dropout.p:
+            # Smoothed once, the features of a row are all that its hidden units need.
+            self._x, self._smoothing = self._smoothing(self._x), None
+
+    def __call__(self, rows: Tensor | None = None) -> Tensor:
+        if rows is None:
+            return self._network.encode(self._x, self._smoothing)
+        if self._smoothing is None:
+            return self._network.encode(self._x[rows], None)
+        return self().index_select(0, rows)
+
+
+@torch.no_grad()
+def sweep(
+    network: DHGNN, x: Tensor, rows: Tensor, pool: Tensor, given: Tensor, follow: bool = False
+) -> tuple[list[Selection], Tensor]:
+    """Return the hyperedges that `rows` depend on in each layer, and the last layer's input.
+
+    `x` and `given` have a row for every node. With `follow`, the k-means centres move.
+    """
+    wanted = [rows]
+    for _ in network.layers[1:]:
+        wanted.insert(0, torch.cat([pool, given[wanted[0]].flatten()]).unique())
+    selections = []
+    for layer, rows in zip(network.layers, wanted, strict=True):
+        selections.append(Selection(rows, layer.select(x, rows, pool, given, follow)))
+        if layer is not network.layers[-1]:
+            out = layer.output(aggregated(layer, x, selections[-1].members)[0]).relu_()
+            x = out.new_zeros(len(x), out.shape[1]).index_copy_(0, rows, out)
+    return selections, x
+
+
+@torch.no_grad()
+def aggregated(layer: DynamicConv, x: Tensor, members: Members) -> tuple[Tensor, Tensor]:
+    """Return ``layer.aggregate(x, members)``, a cache's worth of rows at a time."""
+    size = max(64, _VALUES_AT_ONCE // (x.shape[1] * max(s[0].numel() for s in members.values())))
+    parts = zip(*(slots.split(size) for slots in members.values()), strict=True)
+    results = (layer.aggregate(x, dict(zip(members, part, strict=True))) for part in parts)
+    z, attention = zip(*results, strict=True)
+    return torch.cat(z), torch.cat(attention)
+
+
+class DynamicBatches:
+    """Mean cross-entropy of a DHGNN in mini-batches, with a sweep every `refresh` epochs.
+
+    An epoch goes through the training rows, or through a random four batches if there are more.
+    With `phase_in`, one more kind of hyperedge joins after each that many epochs.
+    """
+
+    def __init__(
+        self,
+        network: DHGNN,
+        inputs: Inputs,
+        draws: Tensor,
+        given: Supervision,
+        batch_size: int,
+        phase_in: int = 0,
+    ) -> None:
+        self._network, self._inputs, self._draws = network, inputs, draws
+        self._batch_size, self._phase_in = batch_size, phase_in
+        self._labels, self._train, validation = (
+            torch.as_tensor(part, dtype=torch.int64, device=draws.device) for part in given
+        )
+        self._validation = _sample(validation, _VALIDATION_ROWS)
+        self._refresh = network.layers[0].refresh
+        self._pool = network.layers[0].pool(len(draws), draws.device)
+        self._epoch = 0
+        self._rebuild()
+
+    def gradients(self) -> Iterator[Tensor]:
+        self._network.train()
+        rows = _sample(self._ready, _STEPS_AN_EPOCH * self._batch_size)
+        for batch in rows.tensor_split(-(-len(rows) // self._batch_size)):
+            with torch.enable_grad():
+                loss = F.cross_entropy(self._logits(batch), self._labels[batch])
+            loss.backward()
+            yield loss
+        self._epoch += 1
+        joins = self._phase_in and self._epoch in (self._phase_in, 2 * self._phase_in)
+        if joins or (self._refresh and self._epoch % self._refresh == 0):
+            self._rebuild()
+
+    def validation(self) -> tuple[Tensor, Tensor] | None:
+        if not len(self._validation):
+            return None
+        self._network.eval()
+        logits = [self._logits(batch) for batch in self._validation.split(self._batch_size)]
+        return torch.cat(logits), self._labels[self._validation]
+
+    @torch.no_grad()
+    def _rebuild(self) -> None:
+        """Choose the hyperedges of the rows that the epochs up to the next sweep will read."""
+        network = self._network.eval()
+        if self._phase_in:
+            for layer in network.layers:
+                layer.n_kinds.fill_(1 + self._epoch // self._phase_in)
+        reach = (self._refresh or len(self._train)) * _STEPS_AN_EPOCH * self._batch_size
+        self._ready = _sample(self._train, reach)
+        rows = torch.cat([self._ready, self._validation]).unique()
+        self._selections, _ = sweep(network, self._inputs(), rows, self._pool, self._draws, True)
+
+    def _logits(self, rows: Tensor) -> Tensor:
+        fields: list[Members] = []
+        for selection in reversed(self._selections):
+            rows, members = _renumbered(selection.of(rows), len(self._labels))
+            fields.insert(0, members)
+        x = self._inputs(rows)
+        for depth, (layer, members) in enumerate(zip(self._network.layers, fields, strict=True)):
+            x = layer.output(layer.aggregate(x.relu() if depth else x, members)[0])
+        return x
+
+
+def _renumbered(members: Members, n_nodes: int) -> tuple[Tensor, Members]:
+    """Return the rows that `members` read, and `members` as positions among them."""
+    read = torch.zeros(n_nodes, dtype=torch.bool, device=next(iter(members.values())).device)
+    for slots in members.values():
+        read[slots] = True
+    position = read.cumsum(0) - 1
+    return read.nonzero()[:, 0], {kind: position[slots] for kind, slots in members.items()}
+
+
+def _sample(rows: Tensor, count: int) -> Tensor:
+    return rows[torch.randperm(len(rows), generator=generator())[:count]]
