@@ -113,9 +113,11 @@ class DynamicBatches:
         self._refresh = network.layers[0].refresh
         self._pool = network.layers[0].pool(len(draws), draws.device)
         self._epoch = 0
-        self._rebuild()
 
     def gradients(self) -> Iterator[Tensor]:
+        joins = self._epoch in (0, self._phase_in, 2 * self._phase_in)
+        if joins or (self._refresh and self._epoch % self._refresh == 0):
+            self._rebuild()
         self._network.train()
         rows = _sample(self._ready, _STEPS_AN_EPOCH * self._batch_size)
         for batch in rows.tensor_split(-(-len(rows) // self._batch_size)):
@@ -124,9 +126,6 @@ class DynamicBatches:
             loss.backward()
             yield loss
         self._epoch += 1
-        joins = self._phase_in and self._epoch in (self._phase_in, 2 * self._phase_in)
-        if joins or (self._refresh and self._epoch % self._refresh == 0):
-            self._rebuild()
 
     def validation(self) -> tuple[Tensor, Tensor] | None:
         if not len(self._validation):
