@@ -22,7 +22,7 @@ def run(tmp_path, monkeypatch):
 
 @pytest.fixture
 def shop(tmp_path):
-    """Write 150 customers and 30 new ones, with their purchases and friends. Return their segments."""
+    """Write 150 customers and 30 new ones, with purchases and friends. Return their segments."""
     X, y, H = communities(180, separation=1.5)
     ids = np.array([f"{row:03}" for row in range(180)])
     segments = pd.Series(np.array(["budget", "family", "luxury"])[y], ids)

@@ -1,8 +1,11 @@
-"""The classifiers that learn over a hypergraph, given or built."""
+"""The estimators that learn over a hypergraph, given or built."""
 
 from typing import Any, ClassVar
 
+import numpy as np
+
 from hyperloom.estimators.base import NodeClassifier
+from hyperloom.estimators.nodes import NodeEstimator
 from hyperloom.estimators.settings import (
     AUTO,
     FLAG,
@@ -19,8 +22,8 @@ from hyperloom.training.full_batch import Supervision
 
 
 @settings
-class HypergraphClassifier(NodeClassifier):
-    """A `NodeClassifier` whose structure is a hypergraph.
+class HypergraphEstimator(NodeEstimator):
+    """A `NodeEstimator` whose structure is a hypergraph.
 
     Parameters
     ----------
@@ -30,29 +33,44 @@ class HypergraphClassifier(NodeClassifier):
     memberships : "binary" or "gaussian"
     joined : bool
         Whether several views also give one group of hyperedges from their joined features.
-    weigh : bool
-        Whether several groups and views are weighed by how well each predicts held-out labels.
     """
 
     k: Any = setting("auto", whole(1) | AUTO)
     metric: str = setting("euclidean", one_of("euclidean", "cosine"))
     memberships: str = setting("binary", one_of("binary", "gaussian"))
     joined: bool = setting(True, FLAG)
-    weigh: bool = setting(True, FLAG)
 
     _structure_type: ClassVar[Any] = FittedHypergraph
+
+    def _fuse(
+        self, hypergraph: Hypergraph | None, sources: list[str], labels: np.ndarray | None = None
+    ) -> FittedHypergraph:
+        """Return the user's hyperedges and those of the views `sources`, weighed on `labels`."""
+        recipe = Recipe(
+            feature_views=self.feature_views_,
+            structure_views=sources,
+            k=min(10, max(2, len(self.nodes_) // 10)) if self.k == "auto" else self.k,
+            metric=self.metric,
+            gaussian=self.memberships == "gaussian",
+            joined=self.joined,
+            device=resolve_device(self.device),
+        )
+        return fuse(self.views_, hypergraph, recipe, labels, self.seed_)
+
+
+@settings
+class HypergraphClassifier(HypergraphEstimator, NodeClassifier):
+    """A `NodeClassifier` with the keywords of `HypergraphEstimator`.
+
+    Parameters
+    ----------
+    weigh : bool
+        Whether several groups and views are weighed by how well each predicts held-out labels.
+    """
+
+    weigh: bool = setting(True, FLAG)
 
     def _connect(
         self, hypergraph: Hypergraph | None, sources: list[str], given: Supervision
     ) -> FittedHypergraph:
-        recipe = Recipe(
-            feature_views=self.feature_views_,
-            structure_views=sources,
-            k=min(10, max(2, len(given.labels) // 10)) if self.k == "auto" else self.k,
-            metric=self.metric,
-            gaussian=self.memberships == "gaussian",
-            joined=self.joined,
-            weigh=self.weigh,
-            device=resolve_device(self.device),
-        )
-        return fuse(self.views_, hypergraph, recipe, given.labels, self.seed_)
+        return self._fuse(hypergraph, sources, given.labels if self.weigh else None)

@@ -1,23 +1,40 @@
-"""Saving and loading estimators."""
+"""What every estimator has: checked keywords, a fit that is all or nothing, and a model file."""
 
 import difflib
 import os
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.utils import TransformerTags
 from sklearn.utils.validation import check_is_fitted
 
 from hyperloom import __version__
 from hyperloom.errors import InputError
+from hyperloom.estimators.settings import NONE, check_settings, setting, settings, whole
 from hyperloom.io.model_file import MODEL_FILE, read_model, write_model
 
 MODELS: dict[str, type["StoredEstimator"]] = {}
 """Every model by the name that `--model` and model files use."""
 
 
+@settings
 class StoredEstimator(BaseEstimator):
-    """An estimator that goes into a model file. ``class X(..., name="x")`` registers it."""
+    """An estimator that goes into a model file. ``class X(..., name="x")`` registers it.
+
+    Parameters
+    ----------
+    device : "auto", "cpu" or "cuda"
+    random_state : int or None
+        No global random state is read or changed.
+    verbose : bool
+        Whether to draw a progress bar.
+    """
+
+    device: Any = "auto"
+    random_state: int | None = setting(0, whole(0) | NONE)
+    verbose: bool = False
 
     model_name: ClassVar[str]
 
@@ -44,12 +61,28 @@ class StoredEstimator(BaseEstimator):
         content = {"model": self.model_name, "keywords": keywords, "state": self._state()}
         write_model(content | {"written_by": __version__}, Path(path))
 
+    def _fit_afresh(self, *arguments: Any) -> Self:
+        """Run `_fit` on a copy, so that an error or Ctrl-C leaves an earlier fit as it was."""
+        check_settings(self)
+        fresh: Any = type(self)(**self.get_params())
+        fresh.seed_ = int(np.random.default_rng(self.random_state).integers(2**62))
+        fresh.source_ = {}  # The command line notes here how it read the input.
+        fresh._fit(*arguments)
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update(vars(fresh))
+        return self
+
     def _state(self) -> dict[str, Any]:
         """Return all that was fitted, as plain values, arrays and hypergraphs."""
-        raise NotImplementedError
+        return {name: value for name, value in vars(self).items() if name.endswith("_")}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        raise NotImplementedError
+        self.__dict__.update(state)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags = TransformerTags(preserves_dtype=[])
+        return tags
 
     # scikit-learn pickles estimators to send them to its workers, which need no cached tensors.
     def __getstate__(self) -> dict[str, Any]:

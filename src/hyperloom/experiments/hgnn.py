@@ -12,13 +12,11 @@ from hyperloom.estimators import (
 )
 from hyperloom.experiments.protocol import Experiment, Trial, transductive
 
-# One recipe for the three graphs, chosen on their validation rows.
-_RECIPE: dict[str, Any] = {
-    "hidden": 64,
-    "input_dropout": 0.8,
-    "weight_decay": 2e-3,
-    "epochs": 300,
-    "patience": 100,
+# Chosen on each graph's validation rows.
+_RECIPES: dict[str, dict[str, Any]] = {
+    "cora": {"input_dropout": 0.8, "weight_decay": 1e-3},
+    "citeseer": {"input_dropout": 0.5, "weight_decay": 4e-3},
+    "pubmed": {"dropout": 0.8, "weight_decay": 4e-3},
 }
 _PAPER: dict[str, Any] = {
     "hidden": 16,
@@ -30,15 +28,15 @@ _PAPER: dict[str, Any] = {
 
 
 def _citations(name: str) -> dict[str, Trial]:
-    data = datasets.load(name)
+    data, recipe = datasets.load(name), _RECIPES[name] | {"patience": 100}
     hgnn = partial(transductive, HGNNClassifier, data, residual=0)
     return {
-        "HGNN": hgnn(**_RECIPE),
+        "HGNN": hgnn(**recipe),
         "HGNN, the estimator's defaults": transductive(HGNNClassifier, data),
         "HGNN, the paper's width and raw features": hgnn(**_PAPER),
         "HGNN, the paper's learning rate too": hgnn(**_PAPER | {"lr": 0.001, "epochs": 1000}),
-        "GCN": transductive(GCNClassifier, data, **_RECIPE),
-        "Chebyshev": transductive(ChebyshevClassifier, data, **_RECIPE | {"hidden": 16}),
+        "GCN": transductive(GCNClassifier, data, **recipe),
+        "Chebyshev": transductive(ChebyshevClassifier, data, **recipe | {"hidden": 16}),
         "Label spreading": transductive(SpreadingClassifier, data, structure_views=()),
     }
 

@@ -25,20 +25,20 @@ class Recipe(NamedTuple):
     metric: str
     gaussian: bool
     joined: bool
-    weigh: bool
     device: Any
 
 
 def fuse(
-    views: Views, given: Hypergraph | None, recipe: Recipe, labels: np.ndarray, seed: int
+    views: Views, given: Hypergraph | None, recipe: Recipe, labels: np.ndarray | None, seed: int
 ) -> FittedHypergraph:
-    """Build every group of hyperedges. With `recipe.weigh`, weigh them and set `views.weights`."""
+    """Build every group of hyperedges. With `labels`, weigh them and set `views.weights`."""
 
     def neighbors(names: list[str]) -> tuple[NeighborGroup, sp.csr_array]:
         settings = (recipe.k, recipe.metric, recipe.gaussian, recipe.device)
         return NeighborGroup.fit(views.join(names), names, *settings)
 
     def judge(hypergraph: Hypergraph) -> float:
+        assert labels is not None
         # The same folds for every source.
         return skill(smoothing_operator(hypergraph), labels, np.random.default_rng(seed))
 
@@ -50,7 +50,7 @@ def fuse(
         )
     several_groups = len(given_names) + len(sources) > 1
     built = {name: neighbors([name]) for name in sources}
-    if recipe.weigh:
+    if labels is not None:
         judged = {
             *(sources if several_groups else ()),
             *(recipe.feature_views if len(recipe.feature_views) > 1 else ()),
@@ -64,7 +64,7 @@ def fuse(
         built[JOINED] = neighbors(sources)
 
     hypergraph = _side_by_side(given, {name: incidence for name, (_, incidence) in built.items()})
-    if recipe.weigh and several_groups:
+    if labels is not None and several_groups:
         strengths = {name: judge(hypergraph.group(name)) ** 2 for name in given_names}
         if sources:
             # The single views together count as much as the best of them, and so does their join.

@@ -16,6 +16,10 @@ class Supervision(NamedTuple):
     train: np.ndarray
     validation: np.ndarray
 
+    def without_validation(self) -> "Supervision":
+        """Return the supervision in which every labelled row trains."""
+        return Supervision(self.labels, np.flatnonzero(self.labels >= 0), self.validation[:0])
+
     def labels_of(self, rows: np.ndarray, device: torch.device) -> Tensor:
         return torch.as_tensor(self.labels[rows], dtype=torch.int64, device=device)
 

@@ -1,0 +1,70 @@
+"""What every classifier has, of nodes or of texts: classes, held-out rows and answers."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+
+from hyperloom.errors import InputError
+from hyperloom.estimators.labels import encode_labels, supervision
+from hyperloom.estimators.scores import scores
+from hyperloom.estimators.settings import (
+    settings,
+)
+from hyperloom.estimators.storage import StoredEstimator
+from hyperloom.training.full_batch import Supervision
+
+
+class Answers(NamedTuple):
+    """Class probabilities and embeddings, one row per node."""
+
+    probabilities: np.ndarray
+    embedding: np.ndarray
+
+
+@settings
+class Classifier(ClassifierMixin, StoredEstimator):
+    """Reads labels, and keeps an answer for each fitted row.
+
+    Parameters
+    ----------
+    unlabeled : "auto", None or a label
+        The value of y that marks a row without a label, beside None and NaN. With "auto", -1 is a
+        class beside one other class, and an error beside several.
+
+    Attributes
+    ----------
+    classes_ : array of shape (n_classes,)
+    transduction_, label_distributions_, embedding_ : arrays with one row per fitted row
+        The predicted classes, their probabilities, and the vectors that the last layer read.
+    validation_rows_, validation_scores_
+        The rows that chose, and their accuracy and macro F1 before any of them was trained on.
+    n_epochs_ : int
+        The epochs that were run to choose with.
+    """
+
+    unlabeled: Any = "auto"
+
+    @property
+    def transduction_(self) -> np.ndarray:
+        return self.classes_[self.label_distributions_.argmax(axis=1)]
+
+    def _supervise(self, y: Any, column: Any, validation: Any) -> Supervision:
+        """Set `classes_` and `labels_`, and return the rows that train and those that choose."""
+        name = "y" if column is None else f"Column {column!r}"
+        self.classes_, self.labels_ = encode_labels(y, self.unlabeled, name)
+        return supervision(self.labels_, validation, np.random.default_rng([self.seed_, 1]))
+
+    def _score_validation(self, rows: np.ndarray, answers: np.ndarray) -> None:
+        self.validation_rows_ = rows
+        self.validation_scores_ = scores(self.labels_[rows], answers) if len(rows) else None
+
+    def _keep(self, answers: Answers) -> None:
+        self.label_distributions_, self.embedding_ = answers
+
+
+def required(y: Any) -> Any:
+    """Refuse a fit without labels, in the words that scikit-learn expects."""
+    if y is None:
+        raise InputError("fit requires y to be passed, but the target y is None.")
+    return y
