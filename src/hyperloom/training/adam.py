@@ -12,10 +12,16 @@ class Adam:
 
     Making the first `torch.optim.Optimizer` imports torch's compiler, which takes ten times as long
     as a whole fit on a small hypergraph. The function behind it does not.
+
+    A parameter whose gradient is sparse takes a plain step of `sparse_lr` instead, which touches
+    only the rows that the gradient lists.
     """
 
-    def __init__(self, parameters: Iterable[Tensor], lr: float, weight_decay: float) -> None:
+    def __init__(
+        self, parameters: Iterable[Tensor], lr: float, weight_decay: float, sparse_lr: float = 0.0
+    ) -> None:
         self.lr = lr
+        self.sparse_lr = sparse_lr
         self.weight_decay = weight_decay
         self._states = [
             (p, torch.zeros_like(p), torch.zeros_like(p), torch.zeros((), device=p.device))
@@ -23,8 +29,13 @@ class Adam:
         ]
 
     @torch.no_grad()
-    def step(self) -> None:
-        """Update the parameters that have a gradient, and clear those gradients."""
+    def step(self, pace: float = 1.0) -> None:
+        """Update the parameters that have a gradient, at `pace` times the rates, and clear it."""
+        for parameter, *_ in self._states:
+            if (gradient := parameter.grad) is not None and gradient.is_sparse:
+                rows, values = gradient._indices()[0], gradient._values()
+                parameter.index_add_(0, rows, values * (-pace * self.sparse_lr))
+                parameter.grad = None
         active = [(p, p.grad, *state) for p, *state in self._states if p.grad is not None]
         parameters, gradients, means, squares, steps = map(list, zip(*active, strict=True))
         adam(
@@ -38,7 +49,7 @@ class Adam:
             amsgrad=False,
             beta1=0.9,
             beta2=0.999,
-            lr=self.lr,
+            lr=pace * self.lr,
             weight_decay=self.weight_decay,
             eps=1e-8,
             maximize=False,

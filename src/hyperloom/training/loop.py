@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import count
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -32,6 +33,10 @@ class Schedule(NamedTuple):
     weight_decay: float
     epochs: int
     patience: int | None = None
+    sparse_lr: float = 0.0
+    """The rate of parameters with sparse gradients. See `Adam`."""
+    decay_steps: float = math.inf
+    """The rates fall in a straight line, and would reach zero after this many steps."""
 
 
 @dataclass
@@ -53,7 +58,8 @@ def train(
 
     With a `title`, a progress bar is drawn on standard error.
     """
-    optimizer = Adam(network.parameters(), schedule.lr, schedule.weight_decay)
+    optimizer = Adam(network.parameters(), schedule.lr, schedule.weight_decay, schedule.sparse_lr)
+    paces = (1 - step / schedule.decay_steps for step in count())
     state = list(network.state_dict().values())
     history, losses = History(), []
     best_error, best_state, best_logits = math.inf, None, None
@@ -61,7 +67,7 @@ def train(
         for epoch in range(1, schedule.epochs + 1):
             steps = []
             for loss in objective.gradients():
-                optimizer.step()
+                optimizer.step(next(paces))
                 steps.append(loss.detach())
             losses.append(steps[0] if len(steps) == 1 else torch.stack(steps).mean())
 

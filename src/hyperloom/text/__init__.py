@@ -1,0 +1,1 @@
+"""From raw texts to one small hypergraph each. Nothing here needs torch or a download."""
