@@ -22,6 +22,7 @@ Table = Annotated[
         metavar="TABLE", help="CSV, TSV, xlsx, Parquet or JSON Lines; one row per node."
     ),
 ]
+Run = Annotated[Path, typer.Argument(metavar="DIR", help="What fit wrote, or a model file.")]
 Id = Annotated[
     str | None, option("--id", "COL", "The ids. Default: a column called id, else row numbers.")
 ]
@@ -95,11 +96,21 @@ def fit(
     ignore: Annotated[
         list[str] | None, option("--ignore", "COL", "Leave a column out. Repeatable.")
     ] = None,
+    text: Annotated[
+        str | None, option("--text", "COL", "The rows are documents, with their text here.")
+    ] = None,
     members: Members = None,
     edges: Edges = None,
     group_by: GroupBy = None,
     views: Views = None,
-    model: Annotated[str, option("--model", "NAME", "hgnn, chebyshev, spreading or gcn.")] = "hgnn",
+    model: Annotated[
+        str | None,
+        option(
+            "--model",
+            "NAME",
+            "hgnn (the default), chebyshev, spreading, gcn; for --text, hypergat.",
+        ),
+    ] = None,
     changes: Changes = None,
     encoding: Encoding = None,
     seed: Seed = 0,
@@ -114,7 +125,7 @@ def fit(
         files = Files(
             table, id_column, members or [], edges or [], group_by or [], views or [], encoding
         )
-        roles = Roles(label, unlabeled, split, ignore or [])
+        roles = Roles(label, unlabeled, split, ignore or [], text)
         keywords = {"random_state": seed, "device": device, "verbose": not quiet}
         written = run_fit(files, roles, model, keywords, changes or [], out, force)
         say(f"Wrote {', '.join(written)} into {out}")
@@ -122,10 +133,13 @@ def fit(
 
 @app.command()
 def predict(
-    run: Annotated[Path, typer.Argument(metavar="DIR", help="What fit wrote, or a model file.")],
+    run: Run,
     table: Table,
     out: Annotated[Path, option("--out", "FILE", "The answers: .csv, .parquet or .xlsx.")],
     id_column: Id = None,
+    text: Annotated[
+        str | None, option("--text", "COL", "The texts. Default: the column that fit read.")
+    ] = None,
     members: Members = None,
     edges: Edges = None,
     group_by: GroupBy = None,
@@ -145,8 +159,23 @@ def predict(
         files = Files(
             table, id_column, members or [], edges or [], group_by or [], views or [], encoding
         )
-        rows = run_predict(run, files, no_structure, device, out, force)
+        rows = run_predict(run, files, text, no_structure, device, out, force)
         say(f"Wrote the answers for {rows} to {out}")
+
+
+@app.command()
+def explain(
+    run: Run,
+    row_id: Annotated[str | None, typer.Argument(metavar="ID", help="A row that fit read.")] = None,
+    text: Annotated[str | None, option("--text", "TEXT", "A new text, in place of ID.")] = None,
+    device: Device = "auto",
+    as_json: Json = False,
+) -> None:
+    """Say why a row got its answer."""
+    with reporting():
+        from hyperloom.cli.explain import run_explain
+
+        run_explain(run, row_id, text, device, as_json)
 
 
 @app.command()

@@ -35,9 +35,8 @@ def run_demo(out: Path, seed: int, device: str, quiet: bool, force: bool) -> Non
         run_fit(files, Roles("digit", None, "split", []), "hgnn", keywords, [], stage, False)
 
         say(f"$ hyperloom predict {out} {out / _NEW} --out {out / _ANSWERS}")
-        rows = run_predict(
-            stage, files._replace(table=stage / _NEW), False, device, stage / _ANSWERS, False
-        )
+        files = files._replace(table=stage / _NEW)
+        rows = run_predict(stage, files, None, False, device, stage / _ANSWERS, False)
         right = pd.read_csv(stage / _ANSWERS)["prediction"].to_numpy() == new["digit"].to_numpy()
         say(f"Of {rows} that the model had never seen, {right.mean():.1%} are right.")
     say(f"The tables, the answers and the model are in {out}")

@@ -7,6 +7,8 @@ import pandas as pd
 
 from hyperloom.estimators.baseline import baseline
 from hyperloom.estimators.scores import scores
+from hyperloom.estimators.text import TextClassifier
+from hyperloom.estimators.text_baseline import text_baseline
 
 
 def evaluate(model: Any, labels: np.ndarray, test: np.ndarray, refitted: bool) -> dict[str, Any]:
@@ -27,7 +29,10 @@ def evaluate(model: Any, labels: np.ndarray, test: np.ndarray, refitted: bool) -
         metrics["test"] = scores(truth, answers) | {"rows": len(test)}
     if len(rows):
         train = known if len(test) and refitted else np.setdiff1d(known, held_out)
-        name, answers = baseline(model.views_, model.labels_, train, rows)
+        if isinstance(model, TextClassifier):
+            name, answers = text_baseline(model.texts_, model.labels_, train, rows)
+        else:
+            name, answers = baseline(model.views_, model.labels_, train, rows)
         on = "test" if len(test) else "validation"
         metrics["baseline"] = scores(truth, answers) | {"name": name, "on": on}
     return metrics

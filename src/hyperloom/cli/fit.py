@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hyperloom.cli import options, outputs
-from hyperloom.cli.inputs import read_inputs
+from hyperloom.cli.inputs import read_inputs, read_texts
 from hyperloom.cli.summary import print_summary
 from hyperloom.errors import InputError, notify
 from hyperloom.io.atomic import staged
@@ -28,12 +28,13 @@ class Roles(NamedTuple):
     unlabeled: str | None
     split: str | None
     ignore: list[str]
+    text: str | None = None
 
 
 def run_fit(
     files: options.Files,
     roles: Roles,
-    model_name: str,
+    model_name: str | None,
     keywords: dict[str, Any],
     changes: list[str],
     out: Path,
@@ -46,13 +47,12 @@ def run_fit(
     used_as = _column_roles(table, roles)
     labels = read_labels(table, roles.label, roles.unlabeled)
     split = read_split(table, roles.split) if roles.split else np.full(len(table), "")
-    inputs = read_inputs(table, files, used_as)
+    inputs = (read_inputs if roles.text is None else read_texts)(table, files, used_as)
 
     # torch is imported only now, so that a fault in a file is reported at once.
     from hyperloom.cli.evaluation import evaluate
-    from hyperloom.estimators import MODELS
 
-    model = MODELS[options.choose(model_name, MODELS, "model")](unlabeled=None, **keywords)
+    model = _model_type(model_name, roles.text is not None)(unlabeled=None, **keywords)
     model.set_params(**changed)
     labelled = pd.notna(labels)
     test, validation = (np.flatnonzero(labelled & (split == part)) for part in ("test", "val"))
@@ -62,7 +62,8 @@ def run_fit(
         notify(f"The test rows of {table.name} have no labels, so there is no test score.")
 
     start = time.perf_counter()
-    model.fit(inputs.X, y, inputs.hypergraph, validation if len(validation) else None)
+    structure = {} if inputs.hypergraph is None else {"hypergraph": inputs.hypergraph}
+    model.fit(inputs.X, y, validation=validation if len(validation) else None, **structure)
     seconds = time.perf_counter() - start
     model.nodes_, model.source_ = inputs.ids.to_numpy(dtype=object), inputs.source
     metrics = {"model": model.model_name, "seconds": seconds}
@@ -78,11 +79,30 @@ def run_fit(
     return RESULTS
 
 
+def _model_type(name: str | None, for_texts: bool) -> Any:
+    from hyperloom.estimators import MODELS
+    from hyperloom.estimators.text import TextClassifier
+
+    name = options.choose(name or ("hypergat" if for_texts else "hgnn"), MODELS, "model")
+    readers = [known for known, model in MODELS.items() if issubclass(model, TextClassifier)]
+    if name in readers and not for_texts:
+        raise InputError(f"The model {name} reads texts. Name their column with --text COL.")
+    if for_texts and name not in readers:
+        raise InputError(
+            f"The model {name} does not read texts. With --text, use {' or '.join(readers)}."
+        )
+    return MODELS[name]
+
+
 def _column_roles(table: Table, roles: Roles) -> dict[str, str]:
     used_as = {table.column(name, "--ignore"): "ignored" for name in roles.ignore}
-    label = table.column(roles.label, "--label")
-    if roles.split is not None:
-        used_as[table.column(roles.split, "--split")] = "split"
-        if used_as.get(label) == "split":
-            raise InputError(f"--label and --split both name {label!r}. They need a column each.")
-    return used_as | {label: "label"}
+    for role, name in (("label", roles.label), ("split", roles.split), ("text", roles.text)):
+        if name is None:
+            continue
+        column = table.column(name, f"--{role}")
+        if (other := used_as.get(column, "ignored")) != "ignored":
+            raise InputError(
+                f"--{other} and --{role} both name {column!r}. They need a column each."
+            )
+        used_as[column] = role
+    return used_as

@@ -35,15 +35,7 @@ class Inputs:
 
 def read_inputs(table: Table, files: Files, roles: dict[str, str]) -> Inputs:
     """Read every column without one of `roles` as a feature, and every other file by its option."""
-    id_column, ids = read_ids(table, files.id_column)
-    grouping = [table.column(name, "--group-by") for name in files.group_by]
-    for column in (id_column, *grouping):
-        if column is not None and roles.get(column, "ignored") != "ignored":
-            raise InputError(
-                f"Column {column!r} of {table.name} is the {roles[column]}, so it cannot also give "
-                "the ids or the groups. Name another column."
-            )
-    roles = ({id_column: "id"} if id_column else {}) | roles | dict.fromkeys(grouping, "groups")
+    id_column, ids, roles = _ids_and_roles(table, files, roles)
 
     repairs: list[str] = []
     views = {}
@@ -70,7 +62,7 @@ def read_inputs(table: Table, files: Files, roles: dict[str, str]) -> Inputs:
                 parts[name] = build.neighborhoods(adjacency, weighted=True)
             source[kind].append(name)
             repairs += notes
-    for column in grouping:
+    for column in (table.column(name, "--group-by") for name in files.group_by):
         name = _unused(column, {*parts, *views})
         parts[name], source["group_by"][name] = group_by(table, column), column
 
@@ -80,6 +72,41 @@ def read_inputs(table: Table, files: Files, roles: dict[str, str]) -> Inputs:
     X = views if files.views else views.get(TABLE_VIEW)
     hypergraph = build.join(parts) if parts else None
     return Inputs(ids, X, hypergraph, source, roles, [*table.repairs, *repairs])
+
+
+def read_texts(table: Table, files: Files, roles: dict[str, str]) -> Inputs:
+    """Read the column that has the role of text. The other columns are left out."""
+    refuse_structure(files)
+    id_column, ids, roles = _ids_and_roles(table, files, roles)
+    column = next(column for column, role in roles.items() if role == "text")
+    roles |= {other: "left out" for other in table.columns if other not in roles}
+    texts = table.text(column).set_axis(ids)
+    return Inputs(ids, texts, None, {"id": id_column, "text": column}, roles, [*table.repairs])
+
+
+def refuse_structure(files: Files) -> None:
+    """Refuse the options that mean nothing for texts."""
+    if files.members or files.edges or files.group_by or files.views:
+        raise InputError(
+            "Each text is a hypergraph of its own, so a model of texts takes no --members, "
+            "--edges, --group-by or --view. Drop them."
+        )
+
+
+def _ids_and_roles(
+    table: Table, files: Files, roles: dict[str, str]
+) -> tuple[str | None, pd.Index, dict[str, str]]:
+    """Return the id column, the ids, and `roles` with the ids' and the groups' columns added."""
+    id_column, ids = read_ids(table, files.id_column)
+    grouping = [table.column(name, "--group-by") for name in files.group_by]
+    for column in (id_column, *grouping):
+        if column is not None and roles.get(column, "ignored") != "ignored":
+            raise InputError(
+                f"Column {column!r} of {table.name} is the {roles[column]}, so it cannot also give "
+                "the ids or the groups. Name another column."
+            )
+    roles = ({id_column: "id"} if id_column else {}) | roles | dict.fromkeys(grouping, "groups")
+    return id_column, ids, roles
 
 
 def _without_roles(

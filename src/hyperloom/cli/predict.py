@@ -9,7 +9,7 @@ import pandas as pd
 
 from hyperloom import build
 from hyperloom.cli import outputs
-from hyperloom.cli.inputs import TABLE_VIEW
+from hyperloom.cli.inputs import TABLE_VIEW, refuse_structure
 from hyperloom.cli.options import Files, pairs
 from hyperloom.errors import InputError, counted, notify
 from hyperloom.hypergraph import Hypergraph
@@ -23,7 +23,13 @@ from hyperloom.io.views import read_view
 
 
 def run_predict(
-    run: Path, files: Files, no_structure: bool, device: str, out: Path, force: bool
+    run: Path,
+    files: Files,
+    text: str | None,
+    no_structure: bool,
+    device: str,
+    out: Path,
+    force: bool,
 ) -> str:
     """Write the answers for a table of new rows, and return their count in words."""
     outputs.check_targets([out], force, files)
@@ -34,6 +40,7 @@ def run_predict(
     table = read_table(files.table, files.encoding)
 
     from hyperloom.estimators import load
+    from hyperloom.estimators.text import TextClassifier
 
     model = load(run).set_params(device=device)
     fitted_id = model.source_.get("id")
@@ -41,11 +48,15 @@ def run_predict(
     if fitted_id and id_column is None:
         notify(f"{table.name} has no column {fitted_id!r}, so its rows are numbered from 0.")
     request = _Request(model, table, files, ids, id_column)
-    X = request.views()
-    hypergraph = None if no_structure else request.structure()
+    if isinstance(model, TextClassifier):
+        arguments = [request.texts(text)]
+    elif text is not None:
+        raise InputError(f"The model {model.model_name} does not read texts. Drop --text.")
+    else:
+        arguments = [request.views(), None if no_structure else request.structure(), no_structure]
     for repair in (*table.repairs, *request.repairs):
         notify(repair)
-    probabilities = model.predict_proba(X, hypergraph, no_structure)
+    probabilities = model.predict_proba(*arguments)
     with staged(out.parent) as stage:
         write_table(outputs.predictions(ids, model.classes_, probabilities), stage / out.name)
     return counted(len(ids), "row")
@@ -60,6 +71,12 @@ class _Request:
         self.model, self.table, self.files = model, table, files
         self.ids, self.id_column = ids, id_column
         self.repairs: list[str] = []
+
+    def texts(self, column: str | None) -> pd.Series:
+        refuse_structure(self.files)
+        if (column := column or self.model.source_.get("text")) is None:
+            raise InputError("The model reads texts. Name their column with --text COL.")
+        return self.table.text(self.table.column(column, "--text"))
 
     def views(self) -> dict[str, Any] | None:
         fitted, paths = self.model.views_, pairs(self.files.views, "--view", "NAME=FILE")

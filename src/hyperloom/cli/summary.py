@@ -8,6 +8,7 @@ from hyperloom.cli.terminal import say, say_table
 from hyperloom.errors import counted
 from hyperloom.io.tables import listed
 
+_MOST_TOPICS = 8
 _READINGS = {
     "number": "numbers",
     "date": "dates",
@@ -23,16 +24,35 @@ def print_summary(name: str, inputs: Inputs, model: Any, metrics: dict[str, Any]
         f"{name}: {counted(len(inputs.ids), 'row')}, {labelled:,} with a label to learn from, "
         f"{counted(len(model.classes_), 'class', 'classes')}"
     )
-    _section("Columns", _columns(inputs, model))
-    _section("Repairs", [[line] for line in (*inputs.repairs, *_filled_gaps(model))])
-    _section("Structure", _structure(model))
-    if len(shares := model.view_weights_) > 1:
-        _section("Features", [[view, f"weight {share:.0%}"] for view, share in shares.items()])
+    (_describe_texts if "text" in inputs.source else _describe_nodes)(inputs, model)
     say()
     epochs = f"{counted(model.n_epochs_, 'epoch')}, " if model.n_epochs_ else ""
     say(f"Fitted {metrics['model']} ({epochs}{metrics['seconds']:.1f} s)")
     _scores(metrics)
     say()
+
+
+def _describe_nodes(inputs: Inputs, model: Any) -> None:
+    _section("Columns", _columns(inputs, model.views_.encoders))
+    _section("Repairs", [[line] for line in (*inputs.repairs, *_filled_gaps(model))])
+    _section("Structure", _structure(model))
+    if len(shares := model.view_weights_) > 1:
+        _section("Features", [[view, f"weight {share:.0%}"] for view, share in shares.items()])
+
+
+def _describe_texts(inputs: Inputs, model: Any) -> None:
+    _section("Columns", _columns(inputs, {}))
+    _section("Repairs", [[line] for line in inputs.repairs])
+    spellings, stemmer = model.vocabulary_.spellings, model.vocabulary_.stemmer
+    stemmed = f", stemmed as {stemmer.title()}" if stemmer else ""
+    rows = [["words", counted(len(spellings), "term") + stemmed]]
+    if model.sentences:
+        rows.append(["sentences", "one hyperedge each"])
+    for number, terms in enumerate(model.topics_[:_MOST_TOPICS]):
+        rows.append([f"topic {number}", " ".join(spellings[terms])])
+    if (others := len(model.topics_) - _MOST_TOPICS) > 0:
+        rows.append(["", f"and {counted(others, 'more topic')}"])
+    _section("Structure", rows)
 
 
 def _section(title: str, rows: list[list[str]]) -> None:
@@ -42,13 +62,13 @@ def _section(title: str, rows: list[list[str]]) -> None:
         say_table(rows)
 
 
-def _columns(inputs: Inputs, model: Any) -> list[list[str]]:
+def _columns(inputs: Inputs, encoders: dict[str, Any]) -> list[list[str]]:
     columns = defaultdict(list)
     for column, role in inputs.roles.items():
         columns[role].append(column)
     matrices = []
-    for view, encoder in model.views_.encoders.items():
-        prefix = f"{view}: " if len(model.views_.encoders) > 1 else ""
+    for view, encoder in encoders.items():
+        prefix = f"{view}: " if len(encoders) > 1 else ""
         if encoder.columns is None:
             matrices.append([f"{prefix}numbers", counted(encoder.n_inputs, "column")])
         for column in encoder.columns or []:
