@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -46,9 +48,7 @@ def test_numbers(column_of, cells, expected, kind):
         ("x;y\n1.234;0,5\n", 1234),
         ("x\ty\n1.234\t0,5\n", 1234),
         ("x;y\n1.234;0.5\n", 1.234),
-        ("x\ty\n1.234\t5\n", 1.234),
         ("x,y\n1.234,5\n", 1.234),
-        ('x,y\n"1,234",5\n', 1234),
     ],
 )
 def test_other_columns_and_the_separator_settle_the_decimal_mark(table_of, data, expected):
@@ -125,3 +125,64 @@ def test_one_row_is_read_as_the_fitted_kinds(table_of):
 
 def test_no_features_still_have_rows(table_of):
     assert read_features(table_of("id\na\nb\n"), []).shape == (2, 0)
+
+
+@pytest.mark.parametrize(
+    ("data", "expected"), [("x\ty\n1.234\t5\n", 1.234), ('x,y\n"1,234",5\n', 1234)]
+)
+def test_a_guess_from_the_separator_is_announced(table_of, data, expected):
+    with pytest.warns(Notice, match=f"line 2.*column 'x'.*read as {expected}"):
+        assert read_features(table_of(data), ["x"])["x"].tolist() == [expected]
+
+
+@pytest.fixture
+def read_after(table_of):
+    """Read the column x of a request in the light of the file at fit."""
+
+    def read(fitted, request):
+        table, conventions = table_of(fitted), {}
+        frame = read_features(table, table.columns, conventions=conventions)
+        kinds = {"x": "date" if frame["x"].dtype.kind == "M" else "number"}
+        stored = json.loads(json.dumps(conventions))
+        value = read_features(table_of(request), ["x"], kinds, stored)["x"][0]
+        assert stored == conventions
+        return value
+
+    return read
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("fitted", "request_", "expected"),
+    [
+        ("x;y\n0,5;1\n", "X;y\n1,234;1\n", 1.234),
+        ("x;y\n0,5;1\n", "x;y\n1.234;1\n", 1234),
+        ("x;y\n0,5;1\n", 'x,y\n"1,234",1\n', 1.234),
+        ("x;y\n0,5;1\n", "x,y\n1.234,1\n", 1.234),
+        ("x;y\n0,5;1\n", "x;y\n1,234;0.5\n", 1234),
+        ("x;y\n5;0,5\n", "x;y\n1,234;1\n", 1.234),
+        ("x;y\n0,5;0.5\n", "x;y\n1,234;0.5\n", 1.234),
+        ("x;y\n0.5;1\n", "x;y\n1,234;1\n", 1234),
+        ('x,y\n"0,5",1\n', "x,y\n1.234,1\n", 1234),
+        ("x,y\n0.5,1\n", 'x,y\n"1,234",1\n', 1234),
+        ("x,y\n31/01/2024,1\n", "x,y\n01/02/2024,1\n", pd.Timestamp(2024, 2, 1)),
+        ("x,y\n01/31/2024,1\n", "x,y\n01/02/2024,1\n", pd.Timestamp(2024, 1, 2)),
+        ("x,y\n01/31/2024,1\n", "x,y\n13/02/2024,1\n", pd.Timestamp(2024, 2, 13)),
+    ],
+)
+def test_the_file_at_fit_breaks_ties(read_after, fitted, request_, expected):
+    assert read_after(fitted, request_) == expected
+
+
+@pytest.mark.parametrize(
+    ("fitted", "request_"),
+    [
+        ("x,y\n0.5,1\n", "x;y\n1,234;1\n"),
+        ("x;y\n5;1\n", "x;y\n1,234;1\n"),
+        ("x,y\n2024-01-31,1\n", "x,y\n01/02/2024,1\n"),
+        ("x,y\n01/01/2024,1\n", "x,y\n01/02/2024,1\n"),
+    ],
+)
+def test_a_tie_that_the_fit_cannot_break_is_refused(read_after, fitted, request_):
+    with pytest.raises(InputError, match="which could"):
+        read_after(fitted, request_)

@@ -10,7 +10,7 @@ import pytest
 import xlsxwriter
 
 from hyperloom.errors import InputError
-from hyperloom.io import files
+from hyperloom.io import limits
 from hyperloom.io.tables import read_table
 
 CLEAN = "id,name,age\n007,Muñoz,31\nNA,Zoë,\n12345678901234567890,Al,45\n"
@@ -112,7 +112,7 @@ def test_a_missing_file_is_named(tmp_path):
 
 
 def test_a_file_that_unpacks_beyond_the_limit_is_refused(table_of, monkeypatch):
-    monkeypatch.setattr(files, "_unpacked_limit", lambda path: 20)
+    monkeypatch.setattr(limits, "unpacked_limit", lambda path: 20)
     with pytest.raises(InputError, match="unpacks to more than"):
         table_of(gzip.compress(CLEAN.encode()), "data.csv.gz")
 
@@ -169,7 +169,8 @@ def test_xlsx_is_found_behind_a_cover_sheet_and_below_a_title(tmp_path):
 
 def test_reading_needs_neither_torch_nor_scikit_learn():
     code = (
-        "import sys; from hyperloom.io import results, structure, views; "
+        "import sys; from hyperloom.io import matching, views; "
+        "from hyperloom import interop; from hyperloom.cli import convert, inspect; "
         "assert not {'torch', 'sklearn'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -49,3 +49,11 @@ def test_a_dense_npz_is_refused_with_the_cure(tmp_path):
     np.savez(tmp_path / "v.npz", x=np.ones((2, 2)))
     with pytest.raises(InputError, match=r"scipy\.sparse\.save_npz"):
         read_view(tmp_path / "v.npz", IDS, None)
+
+
+def test_a_view_reports_its_conventions_and_takes_them_back(saved):
+    conventions = {}
+    read_view(saved("id;x\na;0,5\nb;1\n"), IDS, None, conventions=conventions)
+    assert conventions == {"separator": ";", "decimal": {"x": ","}, "day_first": {}}
+    frame, _ = read_view(saved("id;x\na;1,234\n"), IDS[:1], None, conventions=conventions)
+    assert frame["x"].tolist() == [1.234]

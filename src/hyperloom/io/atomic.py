@@ -1,9 +1,8 @@
 """Write results all or nothing."""
 
 import os
-import shutil
-import signal
-import threading
+import subprocess
+import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,54 +10,43 @@ from pathlib import Path
 
 from hyperloom.errors import InputError
 
+_MOVER = Path(__file__).with_name("mover.py")
+
 
 @contextmanager
 def staged(folder: Path) -> Iterator[Path]:
     """Yield an empty folder to write in, whose files move into `folder` if the block succeeds.
 
-    Until then `folder` is not touched, and afterwards its other files are still there.
+    Until then `folder` is not touched, and afterwards its other files are still there. No system
+    call replaces several files at once, so they are moved by a process of its own, which no signal
+    to this one or its group reaches. If this one dies earlier, that process removes the stage.
     """
     folder = folder.resolve()
     anchor = next(path for path in (folder, *folder.parents) if path.exists())
     # On the same file system as the target, where a rename is atomic.
     stage = anchor / f".hyperloom-{uuid.uuid4().hex[:8]}.partial"
     try:
-        stage.mkdir()
-        yield stage
-        for path in stage.iterdir():
-            with path.open("rb+") as file:
-                os.fsync(file.fileno())
-        with _uninterrupted():
-            if folder.exists():
-                for path in stage.iterdir():
-                    path.replace(folder / path.name)
-            else:
-                folder.parent.mkdir(parents=True, exist_ok=True)
-                stage.rename(folder)
+        mover = subprocess.Popen(
+            [sys.executable, "-I", "-S", _MOVER, stage, folder],
+            stdin=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        )
+        order = "discard\n"
+        try:
+            stage.mkdir()
+            yield stage
+            for path in stage.iterdir():
+                with path.open("rb+") as file:
+                    os.fsync(file.fileno())
+            order = "move\n"
+        finally:
+            _, fault = mover.communicate(order)
+        if mover.returncode:
+            raise OSError(fault.strip() or "the files could not be moved")
     except OSError as error:
         raise InputError(
             f"Cannot write into {folder}: {error.strerror or error}. "
             "Check the path, its permissions and the free space."
         ) from None
-    finally:
-        shutil.rmtree(stage, ignore_errors=True)
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Hold back Ctrl-C and `kill` until the block ends."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    pending: list[int] = []
-    handlers = {
-        number: signal.signal(number, lambda number, frame: pending.append(number))
-        for number in (signal.SIGINT, signal.SIGTERM)
-    }
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-        for held in pending:
-            signal.raise_signal(held)

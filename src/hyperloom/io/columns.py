@@ -1,6 +1,7 @@
 """Decide what each feature column holds, and read it as numbers, dates or categories."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -12,20 +13,33 @@ from hyperloom.errors import notify
 from hyperloom.io.cells import Cells, blanked, empty, flags, holds_text, lookalikes, matching
 from hyperloom.io.dates import date_like, read_dates
 from hyperloom.io.numbers import gaps, number_like, plain_numbers, read_numbers
-from hyperloom.io.tables import Table, listed
+from hyperloom.io.tables import Conventions, Table, listed
 
 _TRUE, _FALSE = pa.array(["true", "yes"]), pa.array(["false", "no"])
 _SAMPLE_ROWS = 1000
 
 
 def read_features(
-    table: Table, names: Sequence[str], kinds: Mapping[str, str] | None = None
+    table: Table,
+    names: Sequence[str],
+    kinds: Mapping[str, str] | None = None,
+    conventions: dict[str, Any] | None = None,
 ) -> pd.DataFrame:
     """Return the columns `names` as float64, datetime64 or text, with missing values for gaps.
 
     `kinds` says which of them were a ``'number'``, a ``'date'`` or a ``'category'`` at fit. Those
     are read as that kind, whatever their few cells suggest, and keep the name given here.
+
+    An empty dict given as `conventions` is filled with plain JSON values: the decimal marks and the
+    order of day and month that were settled on. Given again with a later file, it is left as it
+    is, and decides what that file leaves open.
     """
+    if conventions:
+        decimal, day_first = (
+            {table.find(name) or name: value for name, value in conventions[key].items()}
+            for key in ("decimal", "day_first")
+        )
+        table.fitted = Conventions(conventions["separator"], decimal, day_first)
     kinds = kinds or {}
     features: dict[str, Any] = {}
     marked = []
@@ -41,6 +55,8 @@ def read_features(
         features[name] = values
     if marked:
         table.repairs.append(f"{table.name}: read markers such as NA as gaps in {listed(marked)}.")
+    if conventions == {}:
+        conventions.update(asdict(table.conventions))
     return pd.DataFrame(features, index=pd.RangeIndex(len(table)))
 
 

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from hyperloom.io.cells import Cells, blanked, encode, matching
 from hyperloom.io.numbers import gaps
-from hyperloom.io.tables import Table
+from hyperloom.io.tables import Table, convention_for
 
 _TIME = r"(?:(?:T|,? +)\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m)? ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?)?)?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -79,11 +79,16 @@ def _is_day_first(values: Cells, codes: np.ndarray, table: Table, column: str) -
             f"with the month first, but {table.line(row_of(first > 12))} has the day first. "
             f"{_CURE}.",
         )
-    if (second > 12).any():
-        return False
+    if (first > 12).any() or (second > 12).any():
+        day_first = table.conventions.day_first[column] = bool((first > 12).any())
+        return day_first
     # No country writes the month first with dots.
-    if (first > 12).any() or not (unclear := (first != second) & (parts[1] != ".")).any():
+    if not (unclear := (first != second) & (parts[1] != ".")).any():
         return True
+    if (fitted := convention_for(column, table.fitted.day_first)) is not None:
+        part = "day" if fitted else "month"
+        table.repairs.append(f"{table.name}: the {part} is first in {column!r}, as at fit.")
+        return bool(fitted)
     raise table.fault(
         row_of(unclear), column, f"which could have the day or the month first. {_CURE}."
     )

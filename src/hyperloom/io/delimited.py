@@ -15,6 +15,7 @@ from hyperloom.errors import InputError, counted
 from hyperloom.io.cells import Cells
 from hyperloom.io.files import read_text
 from hyperloom.io.layout import HEAD_ROWS, Sheet, find_header, transposed
+from hyperloom.io.limits import check_grid
 
 _HEAD_CHARACTERS = 2**22
 _SAMPLE_CHARACTERS = 2**14
@@ -34,6 +35,10 @@ def read_delimited(path: Path, encoding: str | None) -> Sheet:
     above = head[start - 1][1] if start else 0
     width = len(head[start][0])
     body = text[sum(map(len, top[:above])) :]
+    # Counting the lines of a narrow file would only cost time.
+    if width > 10:
+        height = max(body.count("\n"), body.count("\r"))
+        check_grid(path.name, height, width, len(body), "Remove the empty lines.")
     if columns := _regular_columns(body, separator, width):
         lines = np.arange(above + 1, above + 1 + len(columns[0]))
     else:

@@ -2,14 +2,14 @@
 
 import re
 import unicodedata
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hyperloom.errors import notify
 from hyperloom.io.cells import Cells, blanked, empty, encode, flags, holds_numbers, matching
-from hyperloom.io.tables import Table
+from hyperloom.io.tables import Table, convention_for
 
 GAP_MARKERS = frozenset(
     {"na", "n/a", "n.a.", "nan", "nat", "<na>", "null", "none", "missing", "\\n"}
@@ -29,10 +29,6 @@ _WITH_POINT = (
 _WITH_COMMA = r"[-+]?(?:(?:\d+|[1-9]\d{0,2}(?:[. ']\d{3})+)(?:,\d+)?|,\d+)" + _EXPONENT
 _INFINITY = r"(?i)[-+]?(?:inf|infinity|∞)"
 _PROBE_ROWS = 200
-# Where the decimal mark is a comma, spreadsheets separate cells with semicolons or tabs.
-_POINT_SEPARATORS = {",", ""}
-# Looking at every column again for each unclear one would take minutes on a wide table.
-_MARKS_SHOWN: WeakKeyDictionary[Table, set[str]] = WeakKeyDictionary()
 _NOT_FINITE = "which is infinite. Write a finite number, or empty the cell."
 
 
@@ -52,8 +48,10 @@ def plain_numbers(table: Table, column: str) -> np.ndarray | None:
             values = np.asarray(pc.cast(blanked(part, empty(part)), pa.float64()))
     except pa.ArrowInvalid:
         return None
-    if table.separator not in _POINT_SEPARATORS and _may_group_with_points(cells):
+    if not _points_are_decimal(table, column) and _may_group_with_points(cells):
         return None
+    if (values > np.floor(values)).any():
+        table.conventions.decimal[column] = "."
     return _finite(values, table, column)
 
 
@@ -75,8 +73,10 @@ def read_numbers(table: Table, column: str) -> np.ndarray:
             raise table.fault(row, column, _NOT_FINITE)
         raise table.fault(row, column, "where a number belongs. Write one, or empty the cell.")
     decimal = _decimal_mark(table, column, bare, point, comma)
+    if decimal is not None:
+        table.conventions.decimal[column] = decimal
     digits = blanked(bare, missing)
-    for grouping in " '" + ("," if decimal == "." else "."):
+    for grouping in " '" + ("." if decimal == "," else ","):
         digits = pc.replace_substring(digits, grouping, "")
     values = np.asarray(pc.cast(pc.replace_substring(digits, ",", "."), pa.float64()))
     if bare is not cells:
@@ -106,6 +106,14 @@ def _bare(cells: Cells) -> Cells:
     return values.take(codes)
 
 
+def _points_are_decimal(table: Table, column: str) -> bool:
+    """Whether a column of cells like 1.234 needs no further evidence."""
+    # Where the decimal mark is a comma, spreadsheets separate cells with semicolons or tabs.
+    if table.conventions.separator == table.fitted.separator == ",":
+        return table.fitted.decimal.get(column) != ","
+    return table.conventions.separator in (",", "")
+
+
 def _may_group_with_points(cells: Cells) -> bool:
     """Whether there are points, and the first rows do not show that they are decimal."""
     if any("." in cell and not re.fullmatch(_WITH_COMMA, cell) for cell in cells[:20].to_pylist()):
@@ -115,7 +123,9 @@ def _may_group_with_points(cells: Cells) -> bool:
 
 def _marks_shown(table: Table) -> set[str]:
     """Return the decimal marks that the first rows of the number columns leave no doubt about."""
-    marks = set()
+    if table.marks_shown is not None:
+        return table.marks_shown
+    marks = table.marks_shown = set()
     for column in table.text_columns():
         head = _bare(table.cells(column)[:_PROBE_ROWS])
         point, comma = matching(head, _WITH_POINT), matching(head, _WITH_COMMA)
@@ -128,8 +138,8 @@ def _marks_shown(table: Table) -> set[str]:
 
 def _decimal_mark(
     table: Table, column: str, bare: Cells, point: np.ndarray, comma: np.ndarray
-) -> str:
-    """Decide by the column's own cells, then by the other columns, then by the separator."""
+) -> str | None:
+    """Return the decimal mark of a column, or None if its cells have no mark at all."""
     only_point, only_comma = point > comma, comma > point
     if only_point.any() and only_comma.any():
         rare, usual = sorted([only_point, only_comma], key=np.count_nonzero)
@@ -142,22 +152,37 @@ def _decimal_mark(
         )
     if only_comma.any():
         return ","
-    unclear = point & matching(bare, ".*[.,].*")
-    if only_point.any() or not unclear.any():
+    if only_point.any():
         return "."
+    if not (unclear := point & matching(bare, ".*[.,].*")).any():
+        return None
+    return _unclear_mark(table, column, bare, int(unclear.argmax()))
+
+
+def _unclear_mark(table: Table, column: str, bare: Cells, row: int) -> str:
+    """Decide on cells like 1,234: by the other columns, the file at fit, then the separator."""
+    separator, fitted = table.conventions.separator, table.fitted
     commas = matching(bare, ".*,.*").any()
-    if not commas and table.separator in _POINT_SEPARATORS:
+    if not commas and _points_are_decimal(table, column):
         return "."
-    if table not in _MARKS_SHOWN:
-        _MARKS_SHOWN[table] = _marks_shown(table)
-    if len(shown := _MARKS_SHOWN[table]) == 1:
+    # Where the columns differed at fit, they say nothing about each other.
+    differed = column in fitted.decimal and len(set(fitted.decimal.values())) > 1
+    if not differed and len(shown := _marks_shown(table)) == 1:
         return next(iter(shown))
-    if not commas and table.separator != ";":
+    mark = convention_for(column, fitted.decimal)
+    # Semicolons that were not there at fit suggest a program with decimal commas.
+    if mark and not (mark == "." and separator == ";" != fitted.separator):
+        table.repairs.append(
+            f"{table.name}: {mark!r} is the decimal mark in {column!r}, as at fit."
+        )
+        return str(mark)
+    if separator == "," or (not commas and separator != ";"):
+        notify(
+            f"{table.place(row)}: nothing shows the decimal mark of column {column!r}, so "
+            f"{bare[row].as_py()!r} is read as {bare[row].as_py().replace(',', '')}. If that is "
+            "wrong, write the column with decimal points and without thousands separators."
+        )
         return "."
-    if table.separator == ",":
-        table.repairs.append(f"{table.name}: the commas in {column!r} separate thousands.")
-        return "."
-    row = int(unclear.argmax())
     whole = float(bare[row].as_py().replace(",", "").replace(".", ""))
     raise table.fault(
         row,

@@ -14,7 +14,7 @@ from hyperloom.errors import InputError, counted
 from hyperloom.io.cells import Cells, empty, name_key
 from hyperloom.io.layout import Sheet
 from hyperloom.io.numbers import read_numbers
-from hyperloom.io.tables import Table, read_table
+from hyperloom.io.tables import Table, listed, read_table
 
 _HEADINGS = {"node", "group", "source", "target", "weight", "group_weight"}
 
@@ -42,11 +42,17 @@ def read_pairs(path: Path, names: Iterable[str], ids: Cells, encoding: str | Non
             return True
         if any(re.fullmatch(r"-?[\d.,]+", cell) for cell in first):
             return False
-        # A column's name does not come again among its values.
-        return not any(
-            cell and pc.index(cells[1:1000], cell).as_py() >= 0
-            for cell, cells in zip(first, sheet.columns, strict=True)
-        )
+        # A column's name does not come again among its values, even with other digits.
+        for cell, cells in zip(first, sheet.columns, strict=True):
+            shapes = pc.replace_substring_regex(cells[1:1000], "[0-9]+", "0")
+            if cell and pc.index(shapes, re.sub("[0-9]+", "0", cell)).as_py() >= 0:
+                return False
+        if not len(ids):
+            sheet.repairs.append(
+                f"{path.name}: took {listed(first)} for the header. "
+                "If it is a pair, put the line 'node,group' above it."
+            )
+        return True
 
     return read_table(path, encoding, is_header)
 

@@ -1,5 +1,6 @@
-"""Write a table of results as CSV, Parquet or xlsx."""
+"""Write a table of results as CSV, TSV, JSON Lines, Parquet or xlsx."""
 
+import json
 from pathlib import Path
 
 import pandas as pd
@@ -19,9 +20,8 @@ _XLSX_ROWS, _XLSX_COLUMNS, _XLSX_CHARACTERS = 1_048_575, 16_384, 32_767
 def write_table(frame: pd.DataFrame, path: str | Path) -> None:
     """Write `frame` without its index, in the format that the ending of `path` names."""
     path = Path(path)
-    writers = {".csv": _write_csv, ".parquet": _write_parquet, ".xlsx": _write_xlsx}
-    if (write := writers.get(path.suffix.lower())) is None:
-        raise InputError(f"Cannot write {path.name}. End its name in .csv, .parquet or .xlsx.")
+    if (write := _WRITERS.get(path.suffix.lower())) is None:
+        raise InputError(f"Cannot write {path.name}. End its name in one of {', '.join(_WRITERS)}.")
     columns = [pa.array(values) for _, values in frame.items()]
     columns = [
         cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
@@ -36,7 +36,13 @@ def _write_parquet(table: pa.Table, path: Path) -> None:
     pyarrow.parquet.write_table(table, path, use_dictionary=text)
 
 
+def _write_json_lines(table: pa.Table, path: Path) -> None:
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in table.to_pylist())
+
+
 def _write_csv(table: pa.Table, path: Path) -> None:
+    separator = "\t" if path.suffix.lower() == ".tsv" else ","
     guarded = [_guarded(cells) for cells in (pa.array(table.column_names), *table.columns)]
     (header, *columns), counts = zip(*guarded, strict=True)
     if count := sum(counts):
@@ -47,9 +53,11 @@ def _write_csv(table: pa.Table, path: Path) -> None:
     with path.open("wb") as file:
         for part in ([header[at : at + 1] for at in range(len(header))], columns):
             # Arrow quotes all text or none.
-            quote = any(holds_text(c) and matching(c, r'(?s).*[",\r\n].*').any() for c in part)
+            quote = any(holds_text(c) and matching(c, r'(?s).*[",\t\r\n].*').any() for c in part)
             options = pyarrow.csv.WriteOptions(
-                include_header=False, quoting_style="needed" if quote else "none"
+                include_header=False,
+                delimiter=separator,
+                quoting_style="needed" if quote else "none",
             )
             pyarrow.csv.write_csv(pa.table(part, names=table.column_names), file, options)
 
@@ -96,3 +104,12 @@ def _write_xlsx(table: pa.Table, path: Path) -> None:
             for column, value in enumerate(cells):
                 if value is not None:
                     writers[column](row, column, value)
+
+
+_WRITERS = {
+    ".csv": _write_csv,
+    ".tsv": _write_csv,
+    ".jsonl": _write_json_lines,
+    ".parquet": _write_parquet,
+    ".xlsx": _write_xlsx,
+}

@@ -43,10 +43,8 @@ def read_members(
     spec: str | Path, ids: pd.Index, id_column: str | None, encoding: str | None = None
 ) -> tuple[Hypergraph, list[str]]:
     """Return the hypergraph of a table of memberships, in the order of `ids`, and the repairs."""
-    path, names = split_spec(spec)
     known = id_cells(ids)
-    table = read_pairs(path, [*names, id_column or "id"], known, encoding)
-    node, group, weight = _named(table, names, "--members") or _member_columns(table, id_column)
+    table, node, group, weight = member_table(spec, known, id_column, encoding)
     complete = complete_rows(table, [node, group])
     # Hashing the two columns takes most of the time, and Arrow releases the GIL for it.
     with ThreadPoolExecutor(1) as pool:
@@ -56,7 +54,7 @@ def read_members(
     check_known(table, node, complete & (nodes < 0), "the table")
     rows, shape = np.flatnonzero(complete), (len(ids), len(group_ids))
     incidence = pair_matrix(table, rows, (nodes[rows], groups[rows]), shape, weight)
-    weights = _group_weights(table, groups, len(group_ids))
+    weights = group_weights(table, groups, len(group_ids))
     return Hypergraph(incidence, weights=weights, edges=group_ids.to_pylist()), table.repairs
 
 
@@ -117,6 +115,15 @@ def group_by(table: Table, column: str) -> Hypergraph:
     return Hypergraph(incidence, edges=values.to_pylist())
 
 
+def member_table(
+    spec: str | Path, known: Cells, id_column: str | None, encoding: str | None
+) -> tuple[Table, str, str, str | None]:
+    """Return a table of memberships, and its columns for the node, the group and any weight."""
+    path, names = split_spec(spec)
+    table = read_pairs(path, [*names, id_column or "id"], known, encoding)
+    return table, *(_named(table, names, "--members") or _member_columns(table, id_column))
+
+
 def _named(table: Table, names: list[str], option: str) -> tuple[str, str, str | None] | None:
     if not names:
         return None
@@ -164,7 +171,7 @@ def _unclear(table: Table, roles: str, option: str, names: str) -> InputError:
     )
 
 
-def _group_weights(table: Table, groups: np.ndarray, n_groups: int) -> np.ndarray:
+def group_weights(table: Table, groups: np.ndarray, n_groups: int) -> np.ndarray:
     """Return each group's weight, which any of its rows may give. The default is 1."""
     weights = np.ones(n_groups)
     if column := table.find("group_weight"):

@@ -3,13 +3,16 @@
 import difflib
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from hyperloom.errors import InputError, counted
 from hyperloom.io.cells import Cells, as_text, empty, holds_numbers, holds_text, name_key, tidied
 from hyperloom.io.delimited import read_delimited
+from hyperloom.io.files import ending
 from hyperloom.io.layout import Sheet, drop_empty_rows, drop_totals
 from hyperloom.io.typed import read_json_lines, read_parquet, read_xlsx
 
@@ -25,6 +28,23 @@ _READERS = {
 _OTHER_FORMATS = {".xls", ".ods", ".zip", ".bz2", ".xz", ".zst", ".npy", ".npz", ".pkl", ".pdf"}
 
 
+@dataclass
+class Conventions:
+    """How a file writes numbers and dates, for each column that shows it."""
+
+    separator: str = ""
+    """What stands between the cells of a text file, which hints at the decimal mark."""
+    decimal: dict[str, str] = field(default_factory=dict)
+    day_first: dict[str, bool] = field(default_factory=dict)
+
+
+def convention_for(column: str, known: dict[str, Any]) -> Any:
+    """Return the column's own convention, or else the one that all the others share, or None."""
+    if column in known:
+        return known[column]
+    return shared.pop() if len(shared := set(known.values())) == 1 else None
+
+
 class Table:
     """Named columns of cells. Make one with `read_table`."""
 
@@ -33,12 +53,17 @@ class Table:
     columns: list[str]
     repairs: list[str]
     """What was guessed, skipped or changed, in sentences. Reading features may add more."""
-    separator: str
-    """What stood between the cells of a text file, which hints at how it writes numbers."""
+    conventions: Conventions
+    """How the file writes numbers and dates, as far as its columns have been read."""
+    fitted: Conventions
+    """How the file at fit wrote them, which decides where this one leaves it open."""
+    marks_shown: set[str] | None = None
+    """The decimal marks in its first rows, once they have been looked for."""
 
     def __init__(self, name: str, columns: dict[str, Cells], sheet: Sheet) -> None:
         self.name, self.columns = name, list(columns)
-        self.repairs, self.separator = sheet.repairs, sheet.separator
+        self.repairs = sheet.repairs
+        self.conventions, self.fitted = Conventions(sheet.separator), Conventions()
         self._cells, self._lines, self._unit = columns, sheet.lines, sheet.unit
         self._spellings = defaultdict(list)
         for column in columns:
@@ -116,43 +141,34 @@ def read_table(
     `is_header` decides whether the first row names the columns, for files that may have no header.
     """
     path = Path(path)
-    sheet = _read_sheet(path, encoding)
-    _tidy(sheet, path.name)
+    if (kind := ending(path)) in _OTHER_FORMATS:
+        raise InputError(
+            f"{path.name} is a {kind} file. Save it as CSV, xlsx, Parquet or JSON Lines."
+        )
+    return as_table(_READERS.get(kind, read_delimited)(path, encoding), path.name, is_header)
+
+
+def as_table(sheet: Sheet, name: str, is_header: Callable[[Sheet], bool] | None = None) -> Table:
+    """Tidy the cells of the file called `name`, and name their columns."""
+    _tidy(sheet, name)
     names = sheet.names
     if names is None:
-        drop_empty_rows(sheet, path.name)
-        drop_totals(sheet, path.name)
+        drop_empty_rows(sheet, name)
+        drop_totals(sheet, name)
     if not len(sheet.lines) or not sheet.columns:
-        raise InputError(f"{path.name} is empty. Export it again, with a header and its rows.")
+        raise InputError(f"{name} is empty. Export it again, with a header and its rows.")
     if names is None and (is_header is None or is_header(sheet)):
         names = sheet.row(0)
         sheet.keep(slice(1, None))
         if not len(sheet.lines):
-            raise InputError(f"{path.name} has a header but no rows. Export it again with them.")
-    return Table(path.name, _named(sheet, names, path.name), sheet)
+            raise InputError(f"{name} has a header but no rows. Export it again with them.")
+    return Table(name, _named(sheet, names, name), sheet)
 
 
 def listed(names: list[str], most: int = 12) -> str:
     """Return the first of `names`, quoted, for a message."""
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(repr(name[:60]) for name in names[:most]) + more
-
-
-def _read_sheet(path: Path, encoding: str | None) -> Sheet:
-    if not path.exists() or path.is_dir():
-        fault = "is a folder" if path.is_dir() else "does not exist"
-        raise InputError(f"{path} {fault}. Check the path: it must name a table file.")
-    ending = Path(path.name.lower().removesuffix(".gz")).suffix
-    if ending in _OTHER_FORMATS:
-        raise InputError(
-            f"{path.name} is a {ending} file. Save it as CSV, xlsx, Parquet or JSON Lines."
-        )
-    try:
-        return _READERS.get(ending, read_delimited)(path, encoding)
-    except OSError as error:
-        raise InputError(
-            f"{path} cannot be read ({error.strerror or error}). Check its permissions."
-        ) from None
 
 
 def _tidy(sheet: Sheet, name: str) -> None:

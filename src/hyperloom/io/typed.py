@@ -1,6 +1,7 @@
 """Read the formats whose cells have types: xlsx, Parquet and JSON Lines."""
 
-import json
+import io
+import re
 import zipfile
 from contextlib import suppress
 from itertools import chain
@@ -9,20 +10,29 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from hyperloom.errors import InputError
 from hyperloom.io.cells import Cells, as_text, holds_numbers, value_text
-from hyperloom.io.files import check_archive, read_text
+from hyperloom.io.files import ARCHIVE_ERRORS, check_archive, parse_json, read_bytes, read_text
 from hyperloom.io.layout import HEAD_ROWS, Sheet, find_header, transposed
+from hyperloom.io.limits import check_grid, check_unpacked
+
+# The column and the row of a cell in a sheet's XML, unless it has only a style and no content.
+_FILLED_CELL = re.compile(rb"""[<:]c\s[^<>]*?\br=["']([A-Za-z]{1,9})(\d{1,18})[^<>]*(?<!/)>""")
 
 
 def read_xlsx(path: Path, encoding: str | None) -> Sheet:
     """Read the first visible sheet that holds a table."""
+    data = read_bytes(path)
     try:
-        check_archive(path)
-        with CalamineWorkbook.from_path(path) as book:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            check_archive(path, archive)
+            for part in archive.namelist():
+                _check_extent(archive.read(part), path.name, len(data))
+        with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
             titles = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
             every = (book.get_sheet_by_name(title, load_merged_cells=False) for title in titles)
             pages = [page for page in every if page.start]
@@ -31,7 +41,9 @@ def read_xlsx(path: Path, encoding: str | None) -> Sheet:
             if page is None:
                 return Sheet([], np.arange(0))
             rows = [list(map(value_text, row)) for row in page.to_python(skip_empty_area=False)]
-    except (zipfile.BadZipFile, CalamineError) as error:
+    except InputError:
+        raise
+    except (CalamineError, OSError, ValueError, *ARCHIVE_ERRORS) as error:
         raise InputError(
             f"{path.name} cannot be read as xlsx ({error}). "
             "Save it again as an Excel workbook without a password, or as CSV."
@@ -45,15 +57,27 @@ def read_xlsx(path: Path, encoding: str | None) -> Sheet:
 
 
 def read_parquet(path: Path, encoding: str | None) -> Sheet:
+    data = pa.py_buffer(read_bytes(path))
     try:
-        with pyarrow.parquet.ParquetFile(path) as file:
-            table = file.read()
-    except (pa.ArrowException, OSError) as error:
+        metadata = pyarrow.parquet.read_metadata(data)
+        check_unpacked(path, _stated_size(metadata))
+        schema = metadata.schema.to_arrow_schema()
+        # Lists are refused when used, and one row of them can be of any size.
+        nested = [field.name for field in schema if pa.types.is_nested(field.type)]
+        # A long text that many rows repeat is stored once. Measure it before it is copied.
+        leaves = [metadata.schema.column(at).path for at in range(metadata.num_columns)]
+        file = pyarrow.parquet.ParquetFile(data, read_dictionary=leaves)
+        table = file.read([name for name in schema.names if name not in nested])
+        table.validate(full=True)
+        check_unpacked(path, sum(map(_text_size, table.columns)))
+    except InputError:
+        raise
+    except (pa.ArrowException, OSError, ValueError) as error:
         raise InputError(
             f"{path.name} cannot be read as Parquet ({error}). Copy or export it again."
         ) from None
-    columns = [_plain(cells) for cells in table.columns]
-    return Sheet(columns, np.arange(1, len(table) + 1), "row", table.column_names)
+    columns = [_plain(cells) for cells in table.columns] + [_nested(len(table)) for _ in nested]
+    return Sheet(columns, np.arange(1, len(table) + 1), "row", table.column_names + nested)
 
 
 def read_json_lines(path: Path, encoding: str | None) -> Sheet:
@@ -64,9 +88,9 @@ def read_json_lines(path: Path, encoding: str | None) -> Sheet:
         if not source.strip():
             continue
         try:
-            if not isinstance(record := json.loads(source), dict):
+            if not isinstance(record := parse_json(source), dict):
                 raise ValueError(f"it starts with {source.strip()[0]!r}")
-        except (ValueError, RecursionError) as error:
+        except ValueError as error:
             raise InputError(
                 f"{path.name}, line {line} is not a JSON object ({getattr(error, 'msg', error)}). "
                 'Write each row on one line, such as {"id": "a", "age": 31}.'
@@ -74,13 +98,36 @@ def read_json_lines(path: Path, encoding: str | None) -> Sheet:
         records.append(record)
         lines.append(line)
     names = list(dict.fromkeys(chain.from_iterable(records)))
-    try:
-        columns = [_column([record.get(name) for record in records]) for name in names]
-    except UnicodeEncodeError as error:
-        raise InputError(
-            f"{path.name} holds half a character in {error.object[:60]!r}. Remove that \\u escape."
-        ) from None
+    check_grid(path.name, len(records), len(names), len(text), "Use the same keys on every line.")
+    columns = [json_column([record.get(name) for record in records]) for name in names]
     return Sheet(columns, np.array(lines), names=names, repairs=repairs)
+
+
+def _check_extent(xml: bytes, name: str, size: int) -> None:
+    """Refuse a sheet with a far-off cell: the reader would fill the whole rectangle up to it."""
+    letters, rows = set(), 0
+    for cell in _FILLED_CELL.finditer(xml):
+        letters.add(cell[1])
+        rows = max(rows, int(cell[2]))
+    last = max((one.upper() for one in letters), key=lambda one: (len(one), one), default=b"")
+    columns = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(last)))
+    cure = f"Delete the stray cells, which reach column {last.decode()} and row {rows}."
+    check_grid(name, rows, columns, size, cure)
+
+
+def _stated_size(metadata: Any) -> int:
+    """Return the least that a Parquet file unpacks to, with 4 bytes or more for each value."""
+    # Arrow aborts the process when asked about a damaged column chunk, so only totals are used.
+    width = sum(max(metadata.schema.column(at).length, 4) for at in range(metadata.num_columns))
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    return sum(max(group.total_byte_size, group.num_rows * width) for group in groups)
+
+
+def _text_size(cells: Cells) -> int:
+    if not pa.types.is_dictionary(cells.type):
+        return 0
+    lengths = (pc.binary_length(part.dictionary).take(part.indices) for part in cells.chunks)
+    return sum(pc.sum(part, min_count=0).as_py() for part in lengths)
 
 
 def _plain(cells: Cells) -> Cells:
@@ -92,10 +139,16 @@ def _plain(cells: Cells) -> Cells:
     return cells
 
 
-def _column(values: list[Any]) -> Cells:
+def _nested(length: int) -> Cells:
+    """Return the stand-in for a column of lists or objects."""
+    return pa.nulls(length, pa.list_(pa.null()))
+
+
+def json_column(values: list[Any]) -> Cells:
+    """Return JSON values as numbers if all are, else as text. Nested ones are refused when used."""
     types = set(map(type, values)) - {type(None)}
     if types & {list, dict}:
-        return pa.nulls(len(values), pa.list_(pa.null()))
+        return _nested(len(values))
     if types <= {int, float}:
         # Whole numbers that would lose digits raise, and are kept as text.
         with suppress(OverflowError, pa.ArrowInvalid):

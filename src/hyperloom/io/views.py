@@ -1,9 +1,9 @@
 """Read one more modality: a table that is joined by id, or a matrix in row order."""
 
 import zipfile
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,8 @@ import scipy.sparse as sp
 from hyperloom.arrays import Matrix, as_matrix
 from hyperloom.errors import InputError, counted
 from hyperloom.io.columns import read_features
-from hyperloom.io.files import check_archive
+from hyperloom.io.files import ARCHIVE_ERRORS, check_archive
+from hyperloom.io.limits import check_claim
 from hyperloom.io.nodes import read_ids
 from hyperloom.io.tables import listed, read_table
 
@@ -23,10 +24,12 @@ def read_view(
     id_column: str | None,
     encoding: str | None = None,
     kinds: Mapping[str, str] | None = None,
+    conventions: dict[str, Any] | None = None,
 ) -> tuple[pd.DataFrame | Matrix, list[str]]:
     """Return a view with one row for each of `ids`, and the repairs.
 
-    `kinds` names the columns of a table that were used at fit, as for `read_features`.
+    `kinds` names the columns of a table that were used at fit. For it and for `conventions`, see
+    `read_features`.
     """
     path = Path(path)
     if path.suffix.lower() in (".npy", ".npz"):
@@ -49,7 +52,8 @@ def read_view(
     names = list(kinds or (column for column in table.columns if column != key))
     if not names:
         raise InputError(f"{table.name} holds nothing but ids. Add the view's columns.")
-    return read_features(table, names, kinds).take(rows).reset_index(drop=True), table.repairs
+    features = read_features(table, names, kinds, conventions)
+    return features.take(rows).reset_index(drop=True), table.repairs
 
 
 def _read_matrix(path: Path, n_rows: int) -> Matrix:
@@ -57,7 +61,8 @@ def _read_matrix(path: Path, n_rows: int) -> Matrix:
         raise InputError(f"{path} does not exist. Check the path given to --view.")
     try:
         if path.suffix.lower() == ".npz":
-            check_archive(path)
+            with zipfile.ZipFile(path) as archive:
+                check_archive(path, archive)
             values = sp.load_npz(path)
         else:
             # A map allocates nothing for a header that claims more than the file holds.
@@ -67,7 +72,7 @@ def _read_matrix(path: Path, n_rows: int) -> Matrix:
             values.check_format(full_check=True)
     except InputError:
         raise
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except (OSError, ValueError, KeyError, MemoryError, *ARCHIVE_ERRORS) as error:
         raise InputError(
             f"{path.name} cannot be read as a matrix of numbers ({error}). Write .npy with "
             "numpy.save and .npz with scipy.sparse.save_npz. Pickled objects are never loaded."
@@ -77,6 +82,8 @@ def _read_matrix(path: Path, n_rows: int) -> Matrix:
             f"{path.name} has {counted(found, 'row')}, but the table has {n_rows:,}. "
             "A matrix needs one row for each row of the table, in the same order."
         )
-    if not sp.issparse(values):
+    if sp.issparse(values):
+        check_claim(path.name, values.shape[-1], "columns", values.nnz)
+    else:
         values = np.array(values[:, None] if values.ndim == 1 else values)
     return as_matrix(values, path.name)

@@ -1,0 +1,131 @@
+"""``hyperloom inspect``: what a table, a hypergraph file or a model file holds."""
+
+import json
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hyperloom.cli.terminal import say, say_table
+from hyperloom.errors import InputError
+from hyperloom.io import formats
+from hyperloom.io.columns import read_features
+from hyperloom.io.files import ending
+from hyperloom.io.hif import is_hif
+from hyperloom.io.model_file import MODEL_FILE, read_model
+from hyperloom.io.nodes import read_ids
+from hyperloom.io.records import Records
+from hyperloom.io.tables import Table, read_table
+
+_KINDS = {"f": "number", "M": "date"}
+_MOST_SHOWN = 20
+
+
+def run_inspect(path: Path, encoding: str | None, as_json: bool) -> None:
+    """Print what `describe` finds."""
+    facts = describe(path, encoding)
+    if as_json:
+        say(json.dumps(facts, default=str))
+        return
+    columns, repairs = facts.pop("columns", []), facts.pop("repairs", [])
+    say(facts.pop("file"))
+    shown = {key: value for key, value in facts.items() if value not in (None, [], {})}
+    say_table([(key.removeprefix("n_").replace("_", " "), _text(shown[key])) for key in shown])
+    if columns:
+        heads = ["name", "kind", "missing", "distinct"]
+        say()
+        say_table([heads, *([_text(column.get(head, "")) for head in heads] for column in columns)])
+    for line in (*repairs, *(column["problem"] for column in columns if "problem" in column)):
+        say(line)
+
+
+def describe(path: Path, encoding: str | None = None) -> dict[str, Any]:
+    """Return what a file holds and how it was read, as JSON values."""
+    kind = formats.FORMATS.get(ending(path), formats.MEMBERSHIPS)
+    if ending(path) == ".safetensors" or (path / MODEL_FILE).is_file():
+        facts = _model(path / MODEL_FILE if path.is_dir() else path)
+    elif kind is formats.MEMBERSHIPS or (kind is formats.HIF and not is_hif(path, encoding)):
+        facts = _table(table := read_table(path, encoding))
+        if kind is formats.MEMBERSHIPS and table.find("node") and table.find("group"):
+            facts |= _hypergraph(kind.read(path, encoding), kind.name)
+    else:
+        facts = _hypergraph(kind.read(path, encoding), kind.name)
+    return {"file": str(path), **facts}
+
+
+def _table(table: Table) -> dict[str, Any]:
+    columns = [{"name": column, **_column(table, column)} for column in table.columns]
+    return {
+        "kind": "table",
+        "n_rows": len(table),
+        "n_columns": len(columns),
+        "separator": table.conventions.separator or None,
+        "columns": columns,
+        "repairs": table.repairs,
+    }
+
+
+def _column(table: Table, column: str) -> dict[str, Any]:
+    """Read one column as `fit` would. Its fault is reported, so that the others are still seen."""
+    try:
+        if column == table.find("id"):
+            kind, values = "id", pd.Series(read_ids(table, column)[1])
+        else:
+            values = read_features(table, [column])[column]
+            kind = _KINDS.get(values.dtype.kind, "category")
+    except InputError as error:
+        return {"kind": "unreadable", "problem": str(error)}
+    return {"kind": kind, "missing": int(values.isna().sum()), "distinct": int(values.nunique())}
+
+
+def _hypergraph(records: Records, format_name: str) -> dict[str, Any]:
+    matrix = records.incidence()
+    sizes = np.bincount(matrix.indices, minlength=matrix.shape[1])
+    spread = np.percentile(sizes, [0, 50, 100], method="lower").tolist() if len(sizes) else []
+    return {
+        "kind": "hypergraph",
+        "format": format_name,
+        "n_nodes": matrix.shape[0],
+        "n_edges": matrix.shape[1],
+        "n_memberships": int(matrix.nnz),
+        "n_isolated_nodes": int((np.diff(matrix.indptr) == 0).sum()),
+        "n_empty_edges": int((sizes == 0).sum()),
+        "edge_sizes": dict(zip(["min", "median", "max"], spread, strict=False)),
+        "directed": records.directed,
+        "weights": [level for level in records.weights if (records.weights_of(level) != 1).any()],
+        **{
+            f"{level}_attributes": list(dict.fromkeys(chain.from_iterable(filter(None, attrs))))
+            for level, attrs in records.attrs.items()
+        },
+        "repairs": records.repairs,
+    }
+
+
+def _model(path: Path) -> dict[str, Any]:
+    content = read_model(path)
+    try:
+        state = content["state"]
+        facts = {"kind": "model"} | {key: content[key] for key in ("model", "written_by")}
+        if state.get("classes_") is not None:
+            facts["classes"] = state["classes_"].tolist()
+        if hypergraph := state.get("structure_", {}).get("hypergraph"):
+            facts |= {"n_nodes": hypergraph.n_nodes, "n_edges": hypergraph.n_edges}
+            facts["groups"] = [group.name for group in hypergraph.groups]
+        return facts | {"keywords": content["keywords"]}
+    except (LookupError, TypeError, AttributeError):
+        raise InputError(f"{path} holds no hyperloom model. Name one that fit wrote.") from None
+
+
+def _text(value: Any) -> str:
+    match value:
+        case bool():
+            return "yes" if value else "no"
+        case int():
+            return f"{value:,}"
+        case dict():
+            return ", ".join(f"{key}={part}" for key, part in value.items())
+        case list():
+            return ", ".join(map(str, value[:_MOST_SHOWN])) + ", ..." * (len(value) > _MOST_SHOWN)
+    return str(value)

@@ -1,0 +1,118 @@
+"""Read and write hypergraphs in the format that a file's ending names."""
+
+import gzip
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from hyperloom.errors import InputError, notify
+from hyperloom.hypergraph import Hypergraph
+from hyperloom.io import hif, listed, numbered
+from hyperloom.io.atomic import staged
+from hyperloom.io.files import ending
+from hyperloom.io.records import AnnotatedHypergraph, Records, records_of
+
+
+class Format(NamedTuple):
+    name: str
+    read: Callable[[Path, str | None], Records]
+    write: Callable[[Records, Path], None]
+    holds: set[str] | None
+    """Which of `Records.extras` it can hold, or None for all."""
+
+
+HIF = Format("HIF", hif.read_hif, hif.write_hif, None)
+HMETIS = Format(
+    "hMETIS",
+    numbered.read_hmetis,
+    numbered.write_hmetis,
+    {"node weights", "hyperedge weights", "isolated nodes"},
+)
+MATRIX_MARKET = Format(
+    "Matrix Market",
+    numbered.read_matrix_market,
+    numbered.write_matrix_market,
+    {"membership weights", "isolated nodes", "empty hyperedges"},
+)
+LINES = Format("one hyperedge a line", listed.read_lines, listed.write_lines, {"node ids"})
+MEMBERSHIPS = Format(
+    "membership table",
+    listed.read_memberships,
+    listed.write_memberships,
+    {"node ids", "hyperedge ids", "hyperedge weights", "membership weights"}
+    | {"isolated nodes", "empty hyperedges"},
+)
+FORMATS = {
+    ".json": HIF,
+    ".hif": HIF,
+    ".hgr": HMETIS,
+    ".mtx": MATRIX_MARKET,
+    ".txt": LINES,
+    **dict.fromkeys([".csv", ".tsv", ".jsonl", ".parquet", ".xlsx"], MEMBERSHIPS),
+}
+
+
+def read(path: str | os.PathLike[str], encoding: str | None = None) -> AnnotatedHypergraph:
+    """Read a hypergraph in the format that the ending of `path` names.
+
+    Parameters
+    ----------
+    path : str or path
+        HIF (``.json``, ``.hif``), hMETIS (``.hgr``), Matrix Market (``.mtx``), one hyperedge a
+        line (``.txt``) or a table of memberships. Text formats may end in ``.gz``.
+    encoding : str, optional
+        Of a text file. By default it is guessed.
+
+    Returns
+    -------
+    Hypergraph
+        Its ``records`` hold the file's attributes, directions and node weights, for `write`.
+    """
+    records = read_records(Path(path), encoding)
+    for repair in records.repairs:
+        notify(repair)
+    return for_learning(records)
+
+
+def write(hypergraph: Hypergraph, path: str | os.PathLike[str]) -> None:
+    """Write `hypergraph` all or nothing, with a notice of what the format cannot hold."""
+    write_records(records_of(hypergraph), Path(path))
+
+
+def for_learning(records: Records) -> AnnotatedHypergraph:
+    if records.directed:
+        notify(
+            f"{records.name} is directed, but learning ignores direction: "
+            "heads and tails are members alike."
+        )
+    return AnnotatedHypergraph(records)
+
+
+def read_records(path: Path, encoding: str | None = None) -> Records:
+    return format_of(path).read(path, encoding)
+
+
+def write_records(records: Records, path: Path) -> None:
+    target = format_of(path)
+    with staged(path.parent) as stage:
+        draft = stage / path.name
+        if path.suffix.lower() == ".gz":
+            target.write(records, plain := draft.with_suffix(""))
+            draft.write_bytes(gzip.compress(plain.read_bytes(), compresslevel=6, mtime=0))
+            plain.unlink()
+        else:
+            target.write(records, draft)
+    if target.holds and (lost := [one for one in records.extras() if one not in target.holds]):
+        notify(
+            f"{path.name} ({target.name}) cannot hold the {', '.join(lost)}, so they are lost. "
+            "HIF (.json) holds everything."
+        )
+
+
+def format_of(path: Path) -> Format:
+    if (found := FORMATS.get(ending(path))) is None:
+        raise InputError(
+            f"The ending of {path.name} names no hypergraph format. Use {', '.join(FORMATS)}."
+        )
+    return found

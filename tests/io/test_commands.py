@@ -1,0 +1,59 @@
+import json
+
+import pytest
+
+import hyperloom as hl
+from hyperloom.cli.convert import run_convert
+from hyperloom.cli.inspect import describe, run_inspect
+
+
+def test_convert_replaces_only_with_force_and_never_its_input(saved):
+    source, target = saved("1 2\n1 2\n", "a.hgr"), saved("old", "b.txt")
+    with pytest.raises(hl.InputError, match="--force"):
+        run_convert(source, target, None, False)
+    with pytest.raises(hl.InputError, match="is the input"):
+        run_convert(source, source, None, True)
+    assert target.read_text() == "old"
+    run_convert(source, target, None, True)
+    assert target.read_text() == "1,2\n"
+
+
+def test_convert_says_what_is_lost(saved, tmp_path):
+    text = '{"incidences": [{"edge": 1, "node": "a", "direction": "head", "attrs": {"x": 1}}]}'
+    with pytest.warns(hl.Notice, match="id types, membership attributes, directions"):
+        run_convert(saved(text, "a.json"), tmp_path / "b.csv", None, False)
+    assert (tmp_path / "b.csv").read_text() == "node,group\na,1\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("a.hgr", "2 4\n1 2\n2\n"), ("a.csv", "node,group\na,x\nb,x\nb,y\nc,\nd,\n")]
+)
+def test_inspect_a_hypergraph(saved, capsys, name, text):
+    run_inspect(saved(text, name), None, True)
+    facts = json.loads(capsys.readouterr().out)
+    counts = ("n_nodes", "n_edges", "n_memberships", "n_isolated_nodes")
+    assert [facts[key] for key in counts] == [4, 2, 3, 2]
+
+
+def test_inspect_a_table_shows_every_column_and_its_fault(saved, capsys):
+    path = saved("id;x;day;\x1b[1m\n1;0,5;01/02/2024;a\n2;;01/03/2024;b\n")
+    columns = describe(path)["columns"]
+    assert [column["kind"] for column in columns] == ["id", "number", "unreadable", "category"]
+    assert columns[1] == {"name": "x", "kind": "number", "missing": 1, "distinct": 1}
+    run_inspect(path, None, False)
+    printed = capsys.readouterr().out
+    assert "the day or the month" in printed
+    assert "\x1b" not in printed
+
+
+def test_a_json_file_is_hif_or_a_table(saved):
+    assert describe(saved('{"id": 1}\n', "a.json"))["kind"] == "table"
+    assert describe(saved('{"incidences": []}', "a.json"))["format"] == "HIF"
+
+
+def test_inspect_a_model(tmp_path):
+    hypergraph = hl.Hypergraph.from_edges([[0, 1], [2, 3]])
+    model = hl.SpreadingClassifier().fit(None, ["a", None, "b", None], hypergraph)
+    model.save(tmp_path / "model.safetensors")
+    facts = describe(tmp_path)
+    assert [facts[key] for key in ("model", "classes", "n_nodes")] == ["spreading", ["a", "b"], 4]
