@@ -29,9 +29,10 @@ from hyperloom.experiments.modalities import _logistic
 from hyperloom.experiments.protocol import Experiment, run, transductive
 from hyperloom.nn.dhgnn import DHGNN
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from dhgnn import dense_dhgnn as dense  # isort: skip
-from reference import dense_smoothing  # isort: skip
+TESTS = Path(__file__).parents[1] / "tests"
+sys.path += [str(TESTS), str(TESTS / "dhgnn")]
+import dense_dhgnn as dense  # noqa: E402
+from reference import dense_smoothing  # noqa: E402
 
 # The authors' fit and an epoch of PyG's HGNN, both timed on one other machine.
 AUTHORS_SECONDS, PYG_EPOCH_SECONDS = 40, 0.0131

@@ -85,8 +85,8 @@ class DHGNNClassifier(NetworkClassifier, HypergraphClassifier, name="dhgnn"):
     >>> model = DHGNNClassifier().fit(X, ["low", None, None, None, None, "high"])
     >>> model.transduction_.tolist()
     ['low', 'low', 'low', 'high', 'high', 'high']
-    >>> model.dynamic_hypergraph().group("neighbors").members(0).tolist()
-    [0, 1]
+    >>> model.dynamic_hypergraph().group("neighbors")
+    Hypergraph(6 nodes, 6 hyperedges, 12 memberships)
     """
 
     epochs: int = setting(100, whole(1))
@@ -127,6 +127,7 @@ class DHGNNClassifier(NetworkClassifier, HypergraphClassifier, name="dhgnn"):
     def _connect(
         self, hypergraph: Hypergraph | None, sources: list[str], given: Supervision
     ) -> FittedHypergraph:
+        structure = super()._connect(hypergraph, sources, given)
         n_rows = min(len(given.labels), self.candidates or len(given.labels))
         self.k_ = _clamped("k", self.k, n_rows, "row", auto=min(10, max(2, n_rows // 10)))
         self.clusters_ = _clamped(
@@ -135,7 +136,6 @@ class DHGNNClassifier(NetworkClassifier, HypergraphClassifier, name="dhgnn"):
         self.nearest_clusters_ = self.clusters_ and _clamped(
             "nearest_clusters", self.nearest_clusters, self.clusters_, "cluster"
         )
-        structure = super()._connect(hypergraph, sources, given)
         if self.static_layer and self.layers > 1:
             if self.residual != "auto":
                 structure.residual = float(self.residual)
@@ -253,7 +253,8 @@ def _answers(
 
 
 def _as_hypergraph(members: Members) -> Hypergraph:
-    blocks, groups = [], []
+    blocks = []
+    groups: list[Group] = []
     for kind, slots in members.items():
         n_nodes, count, k = slots.shape
         for place, rows in enumerate(slots.cpu().numpy().swapaxes(0, 1), 1):

@@ -21,9 +21,6 @@ from hyperloom.ops.smoothing import Structure
 Members: TypeAlias = dict[str, Tensor]
 """For each kind of hyperedge, row positions ``(n_rows, count, k)``. Slot 0 is the row itself."""
 
-KINDS = ("neighbors", "given", "clusters")
-"""In the order in which the authors' code phases them in."""
-
 
 class DynamicConv(nn.Module):
     """Builds each node's hyperedges from the input, and returns ``drop(z) Theta + b``.
@@ -66,7 +63,7 @@ class DynamicConv(nn.Module):
     """
 
     n_kinds: Tensor
-    """How many of the layer's kinds have been phased in."""
+    """How many of the layer's kinds have been phased in, in the order of the authors' code."""
 
     def __init__(
         self,
@@ -102,18 +99,19 @@ class DynamicConv(nn.Module):
         self.dynamic = dynamic
         self.clusters = Clusters(clusters, in_features) if dynamic and clusters else None
 
-        sizes = dict(zip(KINDS, (dynamic and k, self.given_k, self.clusters and k), strict=True))
+        sizes = {"neighbors": k, "given": self.given_k} if dynamic else {"given": self.given_k}
+        if self.clusters is not None:
+            sizes["clusters"] = k
         self.convolutions = nn.ModuleDict(
             {
                 kind: _Mean() if plain_means else VertexConv(in_features, size)
                 for kind, size in sizes.items()
-                if size
             }
         )
         self.attention = None if plain_means else HyperedgeAttention(in_features)
         self.dropout = Dropout(dropout)
         self.theta = Linear(in_features, out_features)
-        self.register_buffer("n_kinds", torch.tensor(len(KINDS)))
+        self.register_buffer("n_kinds", torch.tensor(len(sizes)))
         self.members: Members = {}
         self._built_for: tuple[object, ...] = ()
         self._age = 0

@@ -13,10 +13,11 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from hyperloom.arrays import Matrix, dense
+from hyperloom.build.threads import spans
 from hyperloom.nn.dhgnn import DHGNN, DynamicConv, Members
 from hyperloom.nn.randomness import generator
+from hyperloom.ops.operator import Operator
 from hyperloom.ops.primitives import as_operand
-from hyperloom.ops.smoothing import Structure
 from hyperloom.training.full_batch import Supervision
 
 _STEPS_AN_EPOCH = 4
@@ -39,16 +40,16 @@ class Selection(NamedTuple):
 class Inputs:
     """The input of the first dynamic layer, for any rows."""
 
-    def __init__(self, network: DHGNN, features: Matrix, smoothing: Structure) -> None:
+    def __init__(self, network: DHGNN, features: Matrix, smoothing: Operator) -> None:
         like = next(network.parameters())
         self._network = network
-        self._smoothing: Any = smoothing if network.static else None
-        self._x: Any = as_operand(
+        x: Any = as_operand(
             features if network.static else dense(features), like.dtype, like.device
         )
+        self._x, self._smoothing = x, smoothing if network.static else None
         if network.static and not sp.issparse(features) and not network.input_dropout.p:
             # Smoothed once, the features of a row are all that its hidden units need.
-            self._x, self._smoothing = self._smoothing(self._x), None
+            self._x, self._smoothing = smoothing(x), None
 
     def __call__(self, rows: Tensor | None = None) -> Tensor:
         if rows is None:
@@ -82,10 +83,13 @@ def sweep(
 def aggregated(layer: DynamicConv, x: Tensor, members: Members) -> tuple[Tensor, Tensor]:
     """Return ``layer.aggregate(x, members)``, a cache's worth of rows at a time."""
     size = max(64, _VALUES_AT_ONCE // (x.shape[1] * max(s[0].numel() for s in members.values())))
-    parts = zip(*(slots.split(size) for slots in members.values()), strict=True)
-    results = (layer.aggregate(x, dict(zip(members, part, strict=True))) for part in parts)
-    z, attention = zip(*results, strict=True)
-    return torch.cat(z), torch.cat(attention)
+    counts = [slots.shape[1] for slots in members.values()]
+    n_rows = len(next(iter(members.values())))
+    z, attention = x.new_empty(n_rows, x.shape[1]), x.new_empty(n_rows, sum(counts))
+    for span in spans(n_rows, size):
+        part = {kind: slots[span] for kind, slots in members.items()}
+        z[span], attention[span] = layer.aggregate(x, part)
+    return z, attention
 
 
 class DynamicBatches:
