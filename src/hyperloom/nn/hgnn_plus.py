@@ -1,0 +1,39 @@
+"""HGNN+ (Gao et al., TPAMI 2023)."""
+
+from torch import Tensor, nn
+
+from hyperloom.nn.linear import Linear
+from hyperloom.nn.stack import Stack
+from hyperloom.ops.pooling import pools
+from hyperloom.ops.primitives import Operand
+from hyperloom.ops.smoothing import Structure
+
+
+class HGNNPlusConv(nn.Module):
+    """A mean into hyperedges and a mean back, ``Dv^-1 H W De^-1 H^T (X Theta + b)``."""
+
+    def __init__(self, in_features: int, out_features: int, bias: bool = True) -> None:
+        super().__init__()
+        self.theta = Linear(in_features, out_features, bias)
+
+    def forward(self, x: Operand, hypergraph: Structure) -> Tensor:
+        """Map ``(n_nodes, in_features)`` to ``(n_nodes, out_features)``."""
+        messages = self.theta(x)
+        to_edges, to_nodes = pools(hypergraph, messages)
+        return to_nodes.mean(to_edges.mean(messages))
+
+
+class HGNNPlus(Stack):
+    """`layers` of `HGNNPlusConv`, with ReLU and dropout between them. It returns logits."""
+
+    def __init__(
+        self,
+        in_features: int,
+        hidden: int,
+        out_features: int,
+        layers: int = 2,
+        dropout: float = 0.5,
+        input_dropout: float = 0.0,
+    ) -> None:
+        widths = [in_features, *[hidden] * (layers - 1), out_features]
+        super().__init__(HGNNPlusConv, widths, dropout, input_dropout)

@@ -1,0 +1,161 @@
+"""How new nodes pass through any network that is written in pools.
+
+The network first runs on the fitted nodes, and all that they send into hyperedges is noted. It then
+runs on the new nodes. Each has private copies of the hyperedges that it joins, in which it meets
+what the fitted members sent at the same point, and never another new node.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+
+from hyperloom.hypergraph import Hypergraph
+from hyperloom.ops.pooling import Pool, Pools, pools
+from hyperloom.ops.primitives import SparseMatrix
+from hyperloom.structure.extension import Arrival, OwnEdges
+
+_MEMBERSHIPS_AT_ONCE = 1 << 16
+_TIE = 1e-5
+"""Scores this close are tied, which a fitted node wins: rounding varies with the request's size."""
+
+
+def noting(hypergraph: Hypergraph, like: Tensor, notes: list[Tensor]) -> Pools:
+    """Return pools that add to `notes` whatever the nodes send into hyperedges."""
+    to_edges, to_nodes = pools(hypergraph, like)
+    return Pools(_Noting(to_edges, notes), to_nodes)
+
+
+def joining(hypergraph: Hypergraph, arrival: Arrival, like: Tensor, notes: list[Tensor]) -> Pools:
+    """Return the pools of the new nodes, for one run of the network that wrote `notes`."""
+    used = np.unique(arrival.memberships.indices)
+    own_members, centers, own_weights = _own_edges(arrival)
+    members = sp.vstack([hypergraph.transposed()[used], own_members], format="csr")
+    weights = np.concatenate([hypergraph.edge_weights[used], own_weights])
+    entries = sp.hstack([arrival.memberships[:, used], centers], format="csr").tocoo()
+    kept = entries.data * weights[entries.col] > 0
+    nodes, edges, values = entries.row[kept], entries.col[kept], entries.data[kept]
+    private = Hypergraph(
+        sp.coo_array((values, (nodes, np.arange(len(nodes)))), (entries.shape[0], len(nodes))),
+        weights=weights[edges],
+    )
+    alone, to_nodes = pools(private, like)
+    fitted = Pool(
+        SparseMatrix.from_scipy(members, like.dtype, like.device),
+        pools(hypergraph, like).to_nodes.degrees,
+    )
+    to_edges = _Joining(alone, fitted, torch.as_tensor(edges, device=like.device), iter(notes))
+    return Pools(to_edges, Pool(to_nodes.matrix, to_edges.degrees))
+
+
+def batches(arrival: Arrival) -> Iterator[tuple[slice, Arrival]]:
+    """Split a request, so that the private copies of hyperedges take little memory."""
+    counts = np.diff(arrival.memberships.indptr) + len(arrival.own_edges)
+    _, starts = np.unique(counts.cumsum() // _MEMBERSHIPS_AT_ONCE, return_index=True)
+    for rows in map(slice, starts, [*starts[1:], len(counts)]):
+        yield rows, select(arrival, rows)
+
+
+def select(arrival: Arrival, rows: slice) -> Arrival:
+    """Return the arrival of some of the new nodes."""
+    own_edges = [OwnEdges(o.members[rows], o.center[rows], o.weight) for o in arrival.own_edges]
+    return Arrival(arrival.memberships[rows], own_edges)
+
+
+def grown(hypergraph: Hypergraph, arrival: Arrival) -> Hypergraph:
+    """Return `hypergraph` with the new nodes after its own, for a network that is a black box."""
+    own_members, centers, own_weights = _own_edges(arrival)
+    blocks = [[hypergraph.incidence(), own_members.T], [arrival.memberships, centers]]
+    incidence = sp.block_array(blocks, format="csr")
+    weights = np.concatenate([hypergraph.edge_weights, own_weights])
+    kept = np.concatenate([np.ones(hypergraph.n_edges, dtype=bool), centers.sum(axis=0) > 0])
+    return Hypergraph(incidence[:, kept], weights=weights[kept])
+
+
+def _own_edges(arrival: Arrival) -> tuple[sp.csr_array, sp.csr_array, np.ndarray]:
+    """Return the fitted members, new members and weights of the hyperedges that new nodes bring."""
+    members, centers, weights = zip(*arrival.own_edges, strict=True)
+    return (
+        sp.vstack(members, format="csr"),
+        sp.hstack([sp.diags_array(center) for center in centers], format="csr"),
+        np.repeat(weights, len(centers[0])),
+    )
+
+
+class _Noting(Pool):
+    def __init__(self, pool: Pool, notes: list[Tensor]) -> None:
+        super().__init__(pool.matrix, pool.sender_degrees)
+        self._notes = notes
+
+    def sum(self, x: Tensor) -> Tensor:
+        return super().sum(self._noted(x))
+
+    def mean(self, x: Tensor, power: float = 0.0) -> Tensor:
+        return super().mean(self._noted(x), power)
+
+    def attend(self, x: Tensor, scores: Tensor) -> Tensor:
+        return super().attend(self._noted(x), self._noted(scores))
+
+    def ends(self, scores: Tensor) -> Pool:
+        return _Noting(super().ends(self._noted(scores)), self._notes)
+
+    def _noted(self, values: Tensor) -> Tensor:
+        self._notes.append(values.clone())  # The network may go on to change them in place.
+        return values
+
+
+class _Joining(Pool):
+    """Pools into private hyperedges: copy c holds one new node and `fitted`'s row ``edges[c]``."""
+
+    def __init__(self, alone: Pool, fitted: Pool, edges: Tensor, notes: Iterator[Tensor]) -> None:
+        super().__init__(alone.matrix, alone.sender_degrees)
+        self._fitted, self._edges, self._notes = fitted, edges, notes
+        self._nodes = alone.matrix.index.columns
+
+    @cached_property
+    def degrees(self) -> Tensor:
+        return self._fitted.degrees[self._edges] + self.matrix.values[:, None]
+
+    @cached_property
+    def sizes(self) -> Tensor:
+        return self._fitted.sizes[self._edges] + 1
+
+    def sum(self, x: Tensor) -> Tensor:
+        return self._fitted.sum(next(self._notes))[self._edges] + super().sum(x)
+
+    def mean(self, x: Tensor, power: float = 0.0) -> Tensor:
+        fitted_scores = self._fitted.degree_scores(power)
+        return self._blend(x, self.degree_scores(power), next(self._notes), fitted_scores)
+
+    def attend(self, x: Tensor, scores: Tensor) -> Tensor:
+        return self._blend(x, scores, next(self._notes), next(self._notes))
+
+    def ends(self, scores: Tensor) -> Pool:
+        """Add each new node to the fitted ends that it lies beyond. Those stay, being frozen."""
+        noted, own = next(self._notes), scores[self._nodes]
+        values = noted[self._fitted.matrix.index.columns]
+        low, high = (self._reduce(values, which)[self._edges] for which in ("amin", "amax"))
+        margin = _TIE * torch.maximum(low.abs(), high.abs())
+        kept = (self.sizes <= 2) | (own < low - margin) | (own > high + margin)
+        alone = Pool(self.matrix.with_values(self.matrix.values * kept[:, 0]), self.sender_degrees)
+        return _Joining(alone, self._fitted.ends(noted), self._edges, self._notes)
+
+    def _blend(self, x: Tensor, scores: Tensor, fitted_x: Tensor, fitted_scores: Tensor) -> Tensor:
+        """Move the fitted members' mean towards the new node, by its share of the softmax."""
+        logits = self._fitted.logits(fitted_scores)
+        top = self._reduce(logits, "amax")
+        mass = self._reduce((logits - top[self._fitted.matrix.index.rows]).exp(), "sum")
+        share = (self.logits(scores) - (top + mass.log())[self._edges]).sigmoid()
+        return self._fitted.attend(fitted_x, fitted_scores)[self._edges].lerp(
+            x[self._nodes], share.repeat_interleave(x.shape[1] // share.shape[1], dim=1)
+        )
+
+    def _reduce(self, values: Tensor, how: str) -> Tensor:
+        """Reduce `values` over each hyperedge's fitted members, or give 0 if it has none."""
+        index = self._fitted.matrix.index
+        rows = index.rows.long()[:, None].expand_as(values)
+        out = values.new_zeros(index.shape[0], values.shape[1])
+        return out.scatter_reduce_(0, rows, values, how, include_self=False)

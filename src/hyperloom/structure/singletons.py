@@ -1,0 +1,42 @@
+"""Hyperedges of one node, through which a node's own features reach its answer."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from hyperloom.hypergraph import Hypergraph
+from hyperloom.structure.extension import Arrival, OwnEdges
+
+
+class WithSingletons:
+    """A fitted hypergraph plus a hyperedge for each isolated node, or for `everyone`.
+
+    A singleton has the weight 1, and the other weights are scaled to a mean of 1, so that their
+    unit does not matter.
+    """
+
+    def __init__(self, fitted: Hypergraph, everyone: bool) -> None:
+        weights = fitted.edge_weights
+        self._fitted, self._everyone = fitted, everyone
+        self._unit = float(weights[weights > 0].mean()) if weights.any() else 1.0
+        nodes = np.flatnonzero(self._gets_one(fitted.node_degrees))
+        singletons = sp.eye_array(fitted.n_nodes, format="csr")[:, nodes]
+        self.hypergraph = Hypergraph(
+            sp.hstack([fitted.incidence(), singletons], format="csr"),
+            weights=np.concatenate([weights / self._unit, np.ones(len(nodes))]),
+        )
+
+    def admit(self, arrival: Arrival) -> Arrival:
+        """Return how new nodes attach to `hypergraph`, given how they attach to the fitted one."""
+        joined, n_new = arrival.memberships, arrival.memberships.shape[0]
+        own_edges = [own._replace(weight=own.weight / self._unit) for own in arrival.own_edges]
+        degrees = joined @ self._fitted.edge_weights + sum(o.center * o.weight for o in own_edges)
+        nobody = sp.csr_array((n_new, self._fitted.n_nodes))
+        return Arrival(
+            sp.csr_array(
+                (joined.data, joined.indices, joined.indptr), (n_new, self.hypergraph.n_edges)
+            ),
+            [*own_edges, OwnEdges(nobody, self._gets_one(degrees).astype(float), 1.0)],
+        )
+
+    def _gets_one(self, degrees: np.ndarray) -> np.ndarray:
+        return (degrees == 0) | self._everyone
