@@ -4,12 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from hyperloom import build, datasets, io, nn, ops, spectral
+    from hyperloom import build, datasets, interop, io, nn, ops, spectral
     from hyperloom.errors import InputError, Notice
     from hyperloom.estimators import (
+        AutoClassifier,
         ChebyshevClassifier,
+        DHGNNClassifier,
+        DualViewClassifier,
         GCNClassifier,
         HGNNClassifier,
+        HyperGATClassifier,
         SpreadingClassifier,
         load,
     )
@@ -17,15 +21,20 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "AutoClassifier",
     "ChebyshevClassifier",
+    "DHGNNClassifier",
+    "DualViewClassifier",
     "GCNClassifier",
     "HGNNClassifier",
+    "HyperGATClassifier",
     "Hypergraph",
     "InputError",
     "Notice",
     "SpreadingClassifier",
     "build",
     "datasets",
+    "interop",
     "io",
     "load",
     "nn",
@@ -33,7 +42,7 @@ __all__ = [
     "spectral",
 ]
 
-_SUBPACKAGES = {"build", "datasets", "io", "nn", "ops", "spectral"}
+_SUBPACKAGES = {"build", "datasets", "interop", "io", "nn", "ops", "spectral"}
 _HOMES = {"Hypergraph": "hypergraph", "InputError": "errors", "Notice": "errors"}
 
 

@@ -3,17 +3,21 @@
 from collections.abc import Callable
 from functools import partial
 
+from hyperloom.datasets.attributed import amgcn
 from hyperloom.datasets.citations import hypergcn, planetoid
+from hyperloom.datasets.corpora import CORPORA, load_corpus
 from hyperloom.datasets.dataset import Dataset, Split, random_split, stratified_split
 from hyperloom.datasets.groups import allset, cornell
 from hyperloom.datasets.multiview import multiview, read_hgnn_features
 from hyperloom.errors import InputError
 
 __all__ = [
+    "CORPORA",
     "NAMES",
     "Dataset",
     "Split",
     "load",
+    "load_corpus",
     "random_split",
     "read_hgnn_features",
     "stratified_split",
@@ -26,6 +30,11 @@ _LOADERS: dict[str, Callable[[], Dataset]] = {
     "cocitation-cora": partial(hypergcn, "cocitation", "cora"),
     "cocitation-citeseer": partial(hypergcn, "cocitation", "citeseer"),
     "coauthorship-cora": partial(hypergcn, "coauthorship", "cora"),
+    "acm": partial(amgcn, "acm"),
+    "uai": partial(amgcn, "uai"),
+    "blogcatalog": partial(amgcn, "blogcatalog"),
+    "flickr": partial(amgcn, "flickr"),
+    "amgcn-citeseer": partial(amgcn, "citeseer"),
     "ntu2012": partial(allset, "NTU2012"),
     "mushroom": partial(allset, "Mushroom"),
     "20news-w100": partial(allset, "20newsW100"),

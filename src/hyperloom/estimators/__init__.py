@@ -1,14 +1,22 @@
 """The models, as scikit-learn estimators."""
 
+from hyperloom.estimators.auto import AutoClassifier
+from hyperloom.estimators.dhgnn import DHGNNClassifier
+from hyperloom.estimators.dual_view import DualViewClassifier
 from hyperloom.estimators.hgnn import ChebyshevClassifier, GCNClassifier, HGNNClassifier
+from hyperloom.estimators.hypergat import HyperGATClassifier
 from hyperloom.estimators.spreading import SpreadingClassifier
 from hyperloom.estimators.storage import MODELS, load
 
 __all__ = [
     "MODELS",
+    "AutoClassifier",
     "ChebyshevClassifier",
+    "DHGNNClassifier",
+    "DualViewClassifier",
     "GCNClassifier",
     "HGNNClassifier",
+    "HyperGATClassifier",
     "SpreadingClassifier",
     "load",
 ]

@@ -1,5 +1,6 @@
 """What every classifier has, of nodes or of texts: classes, held-out rows and answers."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,6 +46,9 @@ class Classifier(ClassifierMixin, StoredEstimator):
 
     unlabeled: Any = "auto"
 
+    _deadline = math.inf
+    """When training has to stop, by `time.monotonic`."""
+
     @property
     def transduction_(self) -> np.ndarray:
         return self.classes_[self.label_distributions_.argmax(axis=1)]
@@ -56,7 +60,7 @@ class Classifier(ClassifierMixin, StoredEstimator):
         return supervision(self.labels_, validation, np.random.default_rng([self.seed_, 1]))
 
     def _score_validation(self, rows: np.ndarray, answers: np.ndarray) -> None:
-        self.validation_rows_ = rows
+        self.validation_rows_, self.validation_folds_ = rows, [rows]
         self.validation_scores_ = scores(self.labels_[rows], answers) if len(rows) else None
 
     def _keep(self, answers: Answers) -> None:

@@ -95,7 +95,7 @@ class NetworkClassifier(NodeClassifier):
         decay = (
             min(2e-3, 0.25 / len(given.train)) if self.weight_decay == "auto" else self.weight_decay
         )
-        schedule = Schedule(self.lr, decay, epochs, self.patience)
+        schedule = Schedule(self.lr, decay, epochs, self.patience, deadline=self._deadline)
         history = self._optimize(
             network, features, given, schedule, title if self.verbose else None
         )
@@ -143,6 +143,8 @@ class NetworkClassifier(NodeClassifier):
             self._answer_fitted()
         # Each time the network smooths, new rows meet what the fitted rows held at that point.
         extension, signals = self.structure_.extension(arrival), iter(self._smoothed)
+        if len(self._smoothed) > 1:
+            extension = extension.with_echo()
         return self._run(self._features(matrices, arrival), lambda x: extension(next(signals), x))
 
     @torch.no_grad()

@@ -1,7 +1,7 @@
 """The experiments behind ``hyperloom reproduce``."""
 
-from hyperloom.experiments import hgnn, modalities
+from hyperloom.experiments import auto, dhgnn, dual_view, hgnn, hypergat, modalities
 
-EXPERIMENTS = {
-    name: found for paper in (hgnn, modalities) for name, found in paper.EXPERIMENTS.items()
-}
+_PAPERS = (hgnn, modalities, dhgnn, dual_view, hypergat, auto)
+
+EXPERIMENTS = {name: found for paper in _PAPERS for name, found in paper.EXPERIMENTS.items()}

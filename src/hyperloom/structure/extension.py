@@ -16,6 +16,8 @@ from hyperloom.arrays import reciprocal, rescaled
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.ops.operator import Operator
 
+_ECHOING_SIZE = 50
+
 
 class OwnEdges(NamedTuple):
     """For each new node, a hyperedge centred on it, as every fitted node has in some group."""
@@ -44,6 +46,19 @@ class Extension(NamedTuple):
         return torch.addcmul(
             self.from_fitted(x_fitted), torch.from_numpy(self.own).to(x_new)[:, None], x_new
         )
+
+    def with_echo(self) -> "Extension":
+        """Return the extension for a network that smooths more than once.
+
+        In a fit, a node's value reaches its neighbours in one layer and comes back in the next.
+        Fitted nodes do not change, so the new node keeps that much more of its value instead.
+        """
+        scatter, *members = self.from_fitted.factors
+        if members:
+            # A large hyperedge sends back next to nothing, at a great cost in memory.
+            small = np.flatnonzero(np.diff(members[0].indptr) <= _ECHOING_SIZE)
+            scatter = scatter[:, small] @ members[0][small]
+        return self._replace(own=np.sqrt(self.own**2 + (scatter * scatter).sum(axis=1)))
 
 
 def extend(hypergraph: Hypergraph, arrival: Arrival, residual: float = 0.0) -> Extension:

@@ -1,6 +1,7 @@
 """The one training loop."""
 
 import math
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count
@@ -37,6 +38,8 @@ class Schedule(NamedTuple):
     """The rate of parameters with sparse gradients. See `Adam`."""
     decay_steps: float = math.inf
     """The rates fall in a straight line, and would reach zero after this many steps."""
+    deadline: float = math.inf
+    """No further epoch starts after this value of `time.monotonic`."""
 
 
 @dataclass
@@ -61,10 +64,13 @@ def train(
     optimizer = Adam(network.parameters(), schedule.lr, schedule.weight_decay, schedule.sparse_lr)
     paces = (1 - step / schedule.decay_steps for step in count())
     state = list(network.state_dict().values())
-    history, losses = History(), []
+    history = History()
+    losses: list[Tensor] = []
     best_error, best_state, best_logits = math.inf, None, None
     with progress_bar(title, schedule.epochs) as advance:
         for epoch in range(1, schedule.epochs + 1):
+            if losses and time.monotonic() > schedule.deadline:
+                break
             steps = []
             for loss in objective.gradients():
                 optimizer.step(next(paces))

@@ -1,0 +1,61 @@
+"""Set `auto` beside each of its members: python benchmarks/auto.py [--runs N] [DATA ...]
+
+Every data set has its standard split, or else 10% of the labels. The best member is picked with
+hindsight, by its mean test accuracy. "Reported" is the held-out score that `auto` itself states.
+"""
+
+import argparse
+import warnings
+
+import numpy as np
+import pandas as pd
+
+import hyperloom as hl
+
+
+class KeepsEveryMember(hl.AutoClassifier):
+    def _kept(self):
+        return list(self.standings_)
+
+
+def calibration_error(probabilities, right):
+    """Return the mean gap between confidence and accuracy, over ten bins of confidence."""
+    confidence = probabilities.max(axis=1)
+    return np.abs(np.bincount((confidence * 10).astype(int), right - confidence)).sum() / len(right)
+
+
+def one_run(data, seed):
+    train, validation, test = data.split or hl.datasets.stratified_split(data.labels, 0.1, seed)
+    y = np.full(len(data.labels), -1)
+    known = np.concatenate([train, validation])
+    y[known] = data.labels[known]
+    model = KeepsEveryMember(unlabeled=-1, random_state=seed)
+    model.fit(data.features, y, data.hypergraph, validation if len(validation) else None)
+    models = {"auto": model, **model._members}
+    right = {name: found.transduction_[test] == data.labels[test] for name, found in models.items()}
+    return {name: hits.mean() for name, hits in right.items()} | {
+        "reported": (model.validation_scores_ or {}).get("accuracy", np.nan),
+        "calibration": calibration_error(model.label_distributions_[test], right["auto"]),
+    }
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=hl.datasets.NAMES)
+    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--first-seed", type=int, default=0)
+    options = parser.parse_args()
+    warnings.simplefilter("ignore", hl.Notice)
+    print(
+        "| Data | auto | Standard error | Best member | | Logistic | Reported | Calibration error |"
+    )
+    print("|---" * 8 + "|")
+    for name in options.names:
+        data, seeds = hl.datasets.load(name), options.first_seed + np.arange(options.runs)
+        runs = 100 * pd.DataFrame([one_run(data, seed) for seed in seeds])
+        mean = runs.mean()
+        best = mean.drop(["auto", "reported", "calibration"]).idxmax()
+        first = (mean["auto"], runs["auto"].sem(), mean[best])
+        last = mean[["logistic regression", "reported", "calibration"]]
+        cells = [name, *map("{:.1f}".format, first), best, *map("{:.1f}".format, last)]
+        print(f"| {' | '.join(cells)} |", flush=True)

@@ -1,0 +1,135 @@
+"""The models that serve only as members of `AutoClassifier`."""
+
+import math
+import time
+import warnings
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.special import softmax
+from sklearn.ensemble import RandomForestClassifier
+
+from hyperloom.arrays import Matrix, dense
+from hyperloom.build.threads import spans, thread_count
+from hyperloom.estimators.base import NodeClassifier
+from hyperloom.estimators.baseline import logistic_regression
+from hyperloom.estimators.classifier import Answers
+from hyperloom.estimators.hgnn import HGNNClassifier
+from hyperloom.estimators.labels import ranks_within_class
+from hyperloom.structure.extension import Arrival
+from hyperloom.structure.fitted import FittedHypergraph
+from hyperloom.training.full_batch import Supervision
+from hyperloom.training.loop import History
+
+_TREES, _TREES_AT_ONCE, _LEAVES, _ROWS_A_TREE = 100, 20, 1_000, 20_000
+_CELLS_AT_ONCE = 1 << 20
+_SUREST = 0.3
+
+
+class _PlainMember(NodeClassifier):
+    """A model of each row's own features. Its embedding is its probabilities."""
+
+    _structure_type: ClassVar[Any] = FittedHypergraph
+
+    def _learn_from(self, x: Matrix, labels: np.ndarray) -> None:
+        raise NotImplementedError
+
+    def _probabilities(self, x: Matrix) -> np.ndarray:
+        raise NotImplementedError
+
+    def _choose(self, given: Supervision, final: bool) -> np.ndarray:
+        self._learn_from_all(given)
+        return self.label_distributions_[given.validation].argmax(axis=1)
+
+    def _learn_from_all(self, given: Supervision) -> None:
+        x, labels = self._features(), given.labels[given.train]
+        self.n_epochs_, self.trained_classes_ = 0, np.unique(labels)
+        self._learn_from(x[given.train], labels)
+        self._keep(self._answers(x))
+
+    def _answer(self, matrices: Mapping[str, Matrix], arrival: Arrival) -> Answers:
+        return self._answers(self._features(matrices, arrival))
+
+    def _answers(self, x: Matrix) -> Answers:
+        probabilities = np.zeros((x.shape[0], len(self.classes_)))
+        probabilities[:, self.trained_classes_] = self._probabilities(x)
+        return Answers(probabilities, probabilities.astype(np.float32))
+
+
+class LogisticMember(_PlainMember):
+    """The baseline, so that the blend has no reason to do worse."""
+
+    def _learn_from(self, x: Matrix, labels: np.ndarray) -> None:
+        self.coefficients_, self.intercepts_ = logistic_regression(x, labels)
+
+    def _probabilities(self, x: Matrix) -> np.ndarray:
+        return softmax(x @ self.coefficients_ + self.intercepts_, axis=1)
+
+
+class ForestMember(_PlainMember):
+    """A random forest, which finds a table's thresholds. Its trees are kept as plain arrays."""
+
+    def _learn_from(self, x: Matrix, labels: np.ndarray) -> None:
+        forest = RandomForestClassifier(
+            max_leaf_nodes=_LEAVES,
+            max_samples=min(len(labels), _ROWS_A_TREE),
+            warm_start=True,
+            n_jobs=thread_count() if len(labels) > _LEAVES else None,
+            random_state=self.seed_ % 2**32,
+        )
+        # Without a time limit, one call spares scikit-learn's checks the repetition.
+        step = _TREES if self._deadline == math.inf else _TREES_AT_ONCE
+        for count in range(step, _TREES + 1, step):
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "The number of unique classes")
+                forest.set_params(n_estimators=count).fit(x, labels)
+            if time.monotonic() > self._deadline:
+                break
+        trees = [estimator.tree_ for estimator in forest.estimators_]
+        self.roots_ = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
+        children = [np.stack([tree.children_left, tree.children_right], axis=1) for tree in trees]
+        self.children_ = np.vstack(
+            [
+                np.where(pair < 0, -1, pair + root)
+                for pair, root in zip(children, self.roots_, strict=True)
+            ]
+        )
+        self.columns_ = np.concatenate([tree.feature for tree in trees])
+        self.thresholds_ = np.concatenate([tree.threshold for tree in trees])
+        self.votes_ = np.vstack([tree.value[:, 0] for tree in trees]).astype(np.float32)
+
+    def _probabilities(self, x: Matrix) -> np.ndarray:
+        step = _CELLS_AT_ONCE // max(len(self.roots_), x.shape[1])
+        return np.vstack([self._vote(dense(x[rows])) for rows in spans(x.shape[0], step)])
+
+    def _vote(self, x: np.ndarray) -> np.ndarray:
+        """Walk every row down every tree, one level at a time."""
+        n_trees = len(self.roots_)
+        nodes = np.tile(self.roots_, len(x))
+        walking = np.flatnonzero(self.children_[nodes, 0] >= 0)
+        while len(walking):
+            at = nodes[walking]
+            right = x[walking // n_trees, self.columns_[at]] > self.thresholds_[at]
+            nodes[walking] = at = self.children_[at, right.view(np.int8)]
+            walking = walking[self.children_[at, 0] >= 0]
+        leaves = (np.full(len(nodes), 1 / n_trees), nodes, np.arange(len(x) + 1) * n_trees)
+        return sp.csr_array(leaves, (len(x), len(self.votes_))) @ self.votes_
+
+
+class SelfTrainedMember(HGNNClassifier):
+    """An HGNN that is trained again, with its surest answers in each class as further labels."""
+
+    def _train(self, given: Supervision, epochs: int, title: str) -> History:
+        super()._train(given, self.epochs, title)
+        probabilities = self._answer_fitted().probabilities
+        guesses, rows = probabilities.argmax(axis=1), np.flatnonzero(given.labels < 0)
+        rows = rows[np.argsort(-probabilities[rows].max(axis=1), kind="stable")]
+        quotas = _SUREST * np.bincount(guesses[rows])
+        rows = rows[ranks_within_class(guesses[rows]) < quotas[guesses[rows]]]
+        labels = given.labels.copy()
+        labels[rows] = guesses[rows]
+        return super()._train(
+            Supervision(labels, np.union1d(given.train, rows), given.validation), epochs, title
+        )
