@@ -123,7 +123,7 @@ def tables():
         "breast cancer": hl.datasets.Dataset(
             {"X": load_breast_cancer().data}, load_breast_cancer().target
         ),
-        **{name: hl.datasets.load(name) for name in ("handwritten", "msrc", "bbcsport")},
+        **{name: hl.datasets.load(name) for name in ("msrc", "bbcsport")},
     }
     for name, data in sets.items():
         split = partial(hl.datasets.stratified_split, data.labels, 0.1)
