@@ -1,0 +1,155 @@
+"""The default model for texts: a blend of linear models and HyperGAT."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from hyperloom.errors import InputError
+from hyperloom.estimators.blending import _FLOOR, Blend, Trial
+from hyperloom.estimators.classifier import Answers
+from hyperloom.estimators.settings import one_of, setting, settings
+from hyperloom.estimators.text import TextClassifier
+from hyperloom.estimators.text_members import Credit, HyperGATMember, LinearMember
+from hyperloom.text.explanation import Explanation, Sentence, Word
+from hyperloom.text.grams import Reading
+from hyperloom.text.tokens import Tokens, sentences, tokenize
+from hyperloom.text.vocabulary import STEMMERS
+from hyperloom.training.full_batch import Supervision
+
+_LINEAR: dict[str, dict[str, Any]] = {
+    "svm, words": {"kind": "terms"},
+    "naive-bayes svm, word pairs": {"kind": "pairs", "bayes": True},
+    "svm, letters": {"kind": "letters"},
+}
+_HYPERGAT = "hypergat"
+_STEPS = 256
+
+
+@settings
+class AutoTextClassifier(Blend, TextClassifier, name="auto-text"):
+    """Trains linear models and HyperGAT on texts, and blends them.
+
+    The weights come from held-out labels, and `leaderboard_` shows them beside each member's
+    score. It takes the keywords of `Blend`. `embedding_` is HyperGAT's, or the first member's
+    logits if the time limit left HyperGAT out.
+
+    Parameters
+    ----------
+    stemmer : a Snowball language, such as "english" or "french", or None
+
+    Examples
+    --------
+    >>> texts = ["The invoice is wrong.", "Refund my invoice!", "The app crashes.", "App froze."]
+    >>> model = AutoTextClassifier().fit(texts, ["billing", "billing", "tech", "tech"])
+    >>> why = model.explain("Where are the invoices?")
+    >>> why.prediction, why.words[0].word
+    ('billing', 'invoices')
+    """
+
+    stemmer: str | None = setting("english", one_of(*STEMMERS, None))
+
+    def _fit(self, X: Any, y: Any, validation: Any) -> None:
+        self._start_clock()
+        super()._fit(X, y, validation)
+
+    def _learn(self, tokens: Tokens, given: Supervision, refits: bool) -> None:
+        if not tokens.by_text()[given.train].nnz:
+            raise InputError(
+                "The training texts have no words. Check that they are the right ones."
+            )
+        reading = Reading(tokens, self.stemmer)
+        members = {name: self._member(name) for name in [*_LINEAR, _HYPERGAT]}
+
+        def attempt(member: Any, trial: Trial) -> np.ndarray:
+            member.learn(reading, trial.given)
+            if not len(trial.judged):
+                return np.empty((0, len(self.classes_)))
+            return member.answer(reading, trial.judged).probabilities
+
+        self._compete(members, given, refits, attempt)
+        self.embedder_ = _HYPERGAT if _HYPERGAT in self.standings_ else next(iter(members))
+        self.n_epochs_ = getattr(members[_HYPERGAT], "n_epochs_", 0)
+        self._members = {name: members[name] for name in [*self.weights_, self.embedder_]}
+        for name, member in self._members.items():
+            if refits and self._has_time_for(name):
+                member._deadline = self._deadline
+                member.learn(reading, given.without_validation(), refit=True)
+
+    def _member(self, name: str) -> Any:
+        if name in _LINEAR:
+            return LinearMember(n_classes=len(self.classes_), seed=self.seed_, **_LINEAR[name])
+        member = HyperGATMember(stemmer=self.stemmer, device=self.device, verbose=self.verbose)
+        member.classes_, member.seed_ = self.classes_, self.seed_
+        return member
+
+    def _answer(self, tokens: Tokens) -> Answers:
+        answers = self._ask(Reading(tokens, self.stemmer))
+        return Answers(self._blend(_probabilities(answers)), answers[self.embedder_].embedding)
+
+    def _ask(self, reading: Reading) -> dict[str, Answers]:
+        self._members[self.embedder_].device = self.device
+        return {name: member.answer(reading) for name, member in self._members.items()}
+
+    def _explain(self, tokens: Tokens) -> Explanation:
+        reading = Reading(tokens, self.stemmer)
+        found = _probabilities(self._ask(reading))
+        blank = _probabilities(self._ask(Reading(tokenize([""]), self.stemmer)))
+        (probabilities,) = self._blend(found)
+        best = int(probabilities.argmax())
+        credits = [
+            self._members[name].credit(reading, slopes)
+            for name, slopes in self._slopes(blank, found, best).items()
+        ]
+        prediction = self.classes_.tolist()[best]
+        return Explanation(prediction, float(probabilities[best]), *_evidence(reading, credits))
+
+    def _slopes(
+        self, start: Mapping[str, np.ndarray], end: Mapping[str, np.ndarray], best: int
+    ) -> dict[str, np.ndarray]:
+        """Return how each member's logits move the blend's log-odds of class `best`."""
+        along = (np.arange(_STEPS)[:, None] + 0.5) / _STEPS
+        path = {
+            name: softmax((1 - along) * np.log(start[name]) + along * np.log(end[name]), axis=1)
+            for name in self.weights_
+        }
+        contrast = -self._blend(path)
+        contrast[:, best] = 0
+        contrast /= -contrast.sum(axis=1, keepdims=True)
+        contrast[:, best] = 1
+        slopes = {}
+        for name, p in path.items():
+            pull = self.weights_[name] * contrast * p / (p + _FLOOR)
+            slopes[name] = (pull - p * pull.sum(axis=1, keepdims=True)).mean(axis=0)
+        return slopes
+
+    def _state(self) -> dict[str, Any]:
+        members = {name: member._state() for name, member in self._members.items()}
+        return super()._state() | {"members": members}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        super()._restore({key: value for key, value in state.items() if key != "members"})
+        self._members = {name: self._member(name) for name in state["members"]}
+        for name, member in self._members.items():
+            member._restore(state["members"][name])
+
+
+def _probabilities(answers: Mapping[str, Answers]) -> dict[str, np.ndarray]:
+    return {name: found.probabilities for name, found in answers.items()}
+
+
+def _evidence(reading: Reading, credits: list[Credit]) -> tuple[list[Any], list[Any], list[Any]]:
+    """Add up the members' credits by term and by sentence, strongest first."""
+    tokens, term_of = reading.tokens, reading.terms.features.indices
+    by_word, by_sentence, topics = zip(*credits, strict=True)
+    forms: dict[int, list[str]] = {}
+    for word in np.argsort(-tokens.counts.sum(axis=0), kind="stable"):
+        forms.setdefault(term_of[word], []).append(tokens.words[word])
+    by_term = np.bincount(term_of, sum(by_word))
+    words = [Word(forms[t][0], float(by_term[t]), forms[t]) for t in np.flatnonzero(by_term)]
+    written = zip(sentences(tokens.texts[0]), np.sum(by_sentence, axis=0).tolist(), strict=True)
+    passages = [Sentence(text, weight, i) for i, (text, weight) in enumerate(written) if weight]
+    for items in (words, passages):
+        items.sort(key=lambda item: -item.weight)
+    return words, passages, [topic for some in topics for topic in some]

@@ -1,0 +1,108 @@
+"""What linear models read of a text: its terms, its pairs of words and its runs of letters."""
+
+from collections.abc import Iterable
+from functools import cache, cached_property
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from hyperloom.arrays import entry_rows
+from hyperloom.text.ragged import ones_at, sum_rows
+from hyperloom.text.tokens import Tokens, _count, sentences, words
+from hyperloom.text.vocabulary import _stems
+
+_RUN_LENGTHS = (4, 5)
+_LONGEST_WORD = 30
+"""Longer words are codes rather than language, so only their start gives runs of letters."""
+
+
+class Grams(NamedTuple):
+    """Features of texts, kept by the phrase (one word or two) that they came from."""
+
+    names: np.ndarray
+    held: sp.csr_array
+    """How often each sentence holds each phrase. Text i has the rows from ``starts[i]``."""
+    starts: np.ndarray
+    features: sp.csr_array
+    """How often each phrase holds each feature."""
+    shares: sp.csr_array
+    """The share that each word has in each phrase."""
+
+    def by_text(self) -> sp.csr_array:
+        """Return how often each text holds each feature."""
+        return sum_rows(self.held, self.starts) @ self.features
+
+    def share_out(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Divide the features' `weights` among the words, and again among the sentences."""
+        totals = self.held.sum(axis=0)
+        each = self.features @ (weights / (totals @ self.features))
+        return (totals * each) @ self.shares, self.held @ each
+
+
+class Reading:
+    """Some texts, with each kind of feature found once however many models ask for it."""
+
+    def __init__(self, tokens: Tokens, stemmer: str | None) -> None:
+        self.tokens, self.stemmer = tokens, stemmer
+
+    @cached_property
+    def terms(self) -> Grams:
+        """Each word's stem."""
+        return self._of_words([stem] for stem in _stems(self.tokens.words, self.stemmer))
+
+    @cached_property
+    def letters(self) -> Grams:
+        """Short runs of letters within words, which related and misspelt words share."""
+        return self._of_words(map(_runs_of_letters, self.tokens.words))
+
+    @cached_property
+    def pairs(self) -> Grams:
+        """The terms, and each two that follow one another in a sentence."""
+        terms, sequence = self.terms, _in_order(self.tokens)
+        n_words, rows = sequence.shape[1], entry_rows(sequence)
+        firsts = np.flatnonzero(rows[:-1] == rows[1:])
+        members, phrases = _distinct(*sequence.indices[[firsts, firsts + 1]], n_words)
+        stems, features = _distinct(*terms.features.indices[members], len(terms.names))
+        starts, n_phrases = np.searchsorted(firsts, sequence.indptr), len(features)
+        held = ones_at(phrases, starts, n_phrases)
+        of_phrases = ones_at(features, np.arange(n_phrases + 1), stems.shape[1])
+        halves = ones_at(members.T.ravel(), 2 * np.arange(n_phrases + 1), n_words) / 2
+        return Grams(
+            np.append(terms.names, (terms.names + " ")[stems[0]] + terms.names[stems[1]]),
+            sp.hstack([terms.held, held], format="csr"),
+            terms.starts,
+            sp.block_diag([terms.features, of_phrases], format="csr"),
+            sp.vstack([terms.shares, halves], format="csr"),
+        )
+
+    def _of_words(self, groups: Iterable[list[str]]) -> Grams:
+        features, names = _count(groups)
+        whole = sp.eye_array(features.shape[0], format="csr")
+        held, starts = self.tokens.counts, self.tokens.starts
+        return Grams(np.array(names, dtype=object), held, starts, features, whole)
+
+
+def _runs_of_letters(word: str) -> list[str]:
+    marked = f" {word} "[: _LONGEST_WORD + 2]
+    found = [marked[i : i + n] for n in _RUN_LENGTHS for i in range(len(marked) - n + 1)]
+    return found or [marked]
+
+
+def _in_order(tokens: Tokens) -> sp.csr_array:
+    """Return one row for each sentence, whose entries are its words in their order."""
+    position = {word: i for i, word in enumerate(tokens.words)}
+    look_up = cache(lambda piece: [position[word] for word in words(piece)])
+    columns: list[int] = []
+    starts = [0]
+    for sentence in chain.from_iterable(map(sentences, tokens.texts)):
+        columns += chain.from_iterable(map(look_up, sentence.split()))
+        starts.append(len(columns))
+    return ones_at(columns, np.array(starts), len(position))
+
+
+def _distinct(first: np.ndarray, second: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the distinct pairs of numbers below `size`, in two rows, and which each pair is."""
+    codes, which = np.unique(first.astype(np.int64) * size + second, return_inverse=True)
+    return np.stack(np.divmod(codes, size)), which
