@@ -1,5 +1,6 @@
 """HyperGAT: from raw texts to a classifier that explains itself."""
 
+import copy
 import math
 import os
 from collections.abc import Mapping
@@ -51,6 +52,8 @@ _FEWEST_STEPS = 300
 _TEXTS_TO_TRUST = 100
 """The best epoch on fewer held-out texts than this is mostly luck."""
 _RARITY_POWER = 3
+_TEXTS_FOR_FULL_RARITY, _TEXTS_FOR_FULL_RATE = 2000, 400
+"""In fewer texts than these, a term's rarity says little, and long steps learn mostly noise."""
 _VECTOR_SCALE = 10
 
 
@@ -82,7 +85,7 @@ class HyperGATClassifier(TextClassifier, name="hypergat"):
     lr, weight_decay : float
         Adam's, for all but the embedding. Rates fall in a straight line to zero.
     embedding_lr : float
-        Embeddings take plain gradient steps of this size, scaled up for rare terms.
+        Embeddings take plain gradient steps of this size for each text, scaled up for rare terms.
     batch_size, epochs : int or "auto"
         64 and 5, unless the corpus is small. Held-out texts may choose fewer epochs.
     patience : int or None
@@ -122,10 +125,15 @@ class HyperGATClassifier(TextClassifier, name="hypergat"):
     balance: float = setting(0.5, SHARE)
     lr: float = setting(2e-3, POSITIVE)
     weight_decay: float = setting(0.0, NON_NEGATIVE)
-    embedding_lr: float = setting(300.0, NON_NEGATIVE)
+    embedding_lr: float = setting(5.0, NON_NEGATIVE)
     batch_size: Any = setting("auto", whole(1) | AUTO)
     epochs: Any = setting("auto", whole(1) | AUTO)
     patience: int | None = setting(2, whole(1) | NONE)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to one safetensors file. It no longer needs `vectors`."""
+        plain = copy.copy(self).set_params(vectors=self.vectors and os.fspath(self.vectors))
+        TextClassifier.save(plain, path)
 
     def _choose(self, tokens: Tokens, given: Supervision, final: bool) -> np.ndarray:
         if not self.sentences and self.topics == 0:
@@ -163,18 +171,22 @@ class HyperGATClassifier(TextClassifier, name="hypergat"):
 
         labels = given.labels[given.train]
         weights = np.bincount(labels, minlength=len(self.classes_)).clip(1) ** -float(self.balance)
-        n_batches = self._plan(given)[0]
+        n_texts, n_batches = len(labels), self._plan(given)[0]
+        rates = rarity ** (_RARITY_POWER * min(1, n_texts / _TEXTS_FOR_FULL_RARITY) ** 0.5)
+        rates *= min(1, n_texts / _TEXTS_FOR_FULL_RATE)
         objective = TextBatches(
             network.to(device),
             self._documents(tokens),
             given,
             n_batches,
             class_weights=as_tensor(weights / weights[labels].mean(), torch.float32, device),
-            term_rates=as_tensor(rarity**_RARITY_POWER, torch.float32, device),
+            term_rates=as_tensor(rates, torch.float32, device),
             rng=rng,
         )
+        # The loss is a mean, so this moves the embedding as far for each text at any batch size.
+        sparse_lr = self.embedding_lr * n_texts / n_batches
         schedule = Schedule(
-            self.lr, self.weight_decay, epochs, self.patience, self.embedding_lr, epochs * n_batches
+            self.lr, self.weight_decay, epochs, self.patience, sparse_lr, epochs * n_batches
         )
         history = train(network, objective, schedule, title if self.verbose else None)
         network.fold_vectors()

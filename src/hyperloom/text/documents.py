@@ -64,10 +64,8 @@ class Documents:
     def __len__(self) -> int:
         return len(self.starts) - 1
 
-    def pack(
-        self, texts: np.ndarray, dropout: float = 0.0, rng: np.random.Generator | None = None
-    ) -> Packed:
-        """Join the hypergraphs of `texts`, leaving out each node with probability `dropout`."""
+    def pack(self, texts: np.ndarray) -> Packed:
+        """Join the hypergraphs of the texts at these positions."""
         rows, starts = runs(self.starts, texts)
         entries, offsets = runs(self.edges.indptr, rows)
         n_terms = self.edges.shape[1]
@@ -75,11 +73,6 @@ class Documents:
         nodes, columns = np.unique(
             owners * n_terms + self.edges.indices[entries], return_inverse=True
         )
-        if rng and dropout:
-            kept = rng.random(len(nodes)) >= dropout
-            staying = kept[columns]
-            offsets = np.append(0, np.cumsum(staying))[offsets]
-            nodes, columns = nodes[kept], (np.cumsum(kept) - 1)[columns[staying]]
         owners, terms = np.divmod(nodes, n_terms)
         sizes = np.bincount(owners, minlength=len(texts))
         return Packed(ones_at(columns, offsets, len(nodes)), terms, starts, sizes)
