@@ -2,7 +2,8 @@
 
 Both start from a dense feature matrix and the graph, search for neighbours, train the same network
 with the same loss for the same epochs, validate in each, and answer for all nodes. PyG borrows our
-loop, so the two differ only in the search, the hypergraph layers, dropout and the input's format.
+loop, so the two differ in the search, the hypergraph layers, dropout and the input. Both give rows
+unit length, but our estimator first standardises any column that most rows fill.
 """
 
 import argparse

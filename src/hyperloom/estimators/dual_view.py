@@ -132,7 +132,7 @@ class DualViewClassifier(NetworkClassifier, name="dual-view"):
         self, X: Any, hypergraph: Hypergraph | None = None, no_structure: bool = False
     ) -> DualViewAnswers:
         """Return the answers for new nodes with each view's part in them. See `predict_proba`."""
-        return DualViewAnswers(*self._answer_new(X, hypergraph, no_structure))
+        return self._answer(*self._attach(X, hypergraph, no_structure))
 
     def _connect(
         self, hypergraph: Hypergraph | None, sources: list[str], given: Supervision
@@ -215,6 +215,7 @@ class DualViewClassifier(NetworkClassifier, name="dual-view"):
         signals = iter(self._smoothed)
 
         def meeting(extension: Any) -> Structure:
+            extension = extension.with_echo() if self.layers > 1 else extension
             return lambda x: extension(next(signals), x)
 
         extensions = list(map(meeting, self.structure_.extension(arrival)))
