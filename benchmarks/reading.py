@@ -1,7 +1,7 @@
 """Time the readers against pandas: python benchmarks/reading.py [table] [members] [formats]
 
-pandas reads the same CSV file with its defaults, ids as text, and factorises the ids. Each time is
-the best of two, on generated files.
+pandas reads the same file with its defaults, ids as text, and factorises the ids. Each time is
+the best of three, on generated files.
 """
 
 import sys
@@ -26,7 +26,7 @@ rng = np.random.default_rng(0)
 
 
 def seconds(work):
-    return min(timeit.repeat(work, number=1, repeat=2))
+    return min(timeit.repeat(work, number=1, repeat=3))
 
 
 def names(prefix, count):
@@ -35,7 +35,8 @@ def names(prefix, count):
 
 def compare(title, ours, path, id_columns):
     def with_pandas():
-        frame = pd.read_csv(path, dtype=dict.fromkeys(id_columns, str))
+        text = dict.fromkeys(id_columns, str)
+        frame = pd.read_csv(path, dtype=text) if path.suffix == ".csv" else pd.read_parquet(path)
         return [pd.factorize(frame[column]) for column in id_columns]
 
     mine, theirs = seconds(ours), seconds(with_pandas)
@@ -48,13 +49,14 @@ def table(folder):
     frame = pd.DataFrame(
         {"id": names("n", ROWS), "label": rng.choice(list("abc"), ROWS)} | features
     )
-    write_table(frame, path := folder / "table.csv")
 
     def ours():
         read = read_table(path)
         return read_ids(read, None), read_labels(read, "label"), read_features(read, list(features))
 
-    compare(f"{ROWS:,} rows of 11 columns", ours, path, ["id"])
+    for path in (folder / "table.csv", folder / "table.parquet"):
+        write_table(frame, path)
+        compare(f"{ROWS:,} rows of 11 columns in {path.suffix}", ours, path, ["id"])
 
 
 def members(folder):

@@ -15,7 +15,7 @@ from hyperloom.hypergraph import Hypergraph
 from hyperloom.io.formats import for_learning
 from hyperloom.io.hif import from_document
 from hyperloom.io.limits import check_claim
-from hyperloom.io.listed import membership_frame
+from hyperloom.io.member_lists import membership_frame
 from hyperloom.io.records import Records, records_of
 
 _HYPEREDGE = "hyperedge"
@@ -78,7 +78,7 @@ def to_networkx(hypergraph: Hypergraph) -> Any:
 
     Nodes keep their ids and have ``bipartite=0``. A hyperedge is ``("hyperedge", id)``, with 1.
     """
-    import networkx as nx
+    import networkx as nx  # type: ignore[import-untyped]
 
     records = records_of(hypergraph)
     nodes, edges = records.nodes, [(_HYPEREDGE, edge) for edge in records.edges]

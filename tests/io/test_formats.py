@@ -127,6 +127,16 @@ def test_a_pair_list_keeps_its_first_pair(saved, text):
     assert hl.io.read(saved(text)).nodes.tolist() == ["ann", "bob"]
 
 
+def test_other_columns_of_a_membership_table_are_named(saved):
+    with pytest.warns(hl.Notice, match="left out 'role'"):
+        assert hl.io.read(saved("node,group,role\na,x,chair\n")).n_memberships == 1
+
+
+@pytest.mark.parametrize(("last", "n_nodes"), [("Total,x,2", 3), ("Total,,2", 2)])
+def test_a_member_called_total_is_no_row_of_totals(saved, last, n_nodes):
+    assert hl.io.read(saved(f"node,group,weight\na,x,1\nb,x,1\n{last}\n")).n_nodes == n_nodes
+
+
 def test_numbers_from_1_stay_with_their_nodes(saved, again):
     hypergraph = hl.io.read(saved("3,1\n2,3\n", "a.txt"))
     assert member_sets(again(hypergraph, ".hgr")) == [{1, 3}, {2, 3}]
@@ -178,6 +188,8 @@ MTX = "%%MatrixMarket matrix coordinate "
         ("a.mtx", MTX + "real general\n1 1 1\n2 1 1\n", "out of bounds"),
         ("a.mtx", MTX + "real symmetric\n2 1 1\n2 1 1\n", "only a general matrix"),
         ("a.txt", 'a,b\n"c,d\n', "line 2.*quote"),
+        ("a.mtx", MTX + "real general\0\n1 2 1\n1 1 1\n", "needs a line such as"),
+        ("a.csv", "node,group\n,x\n,y\n", "'node' of a.csv is empty"),
         ("a.txt", " \n", "is empty"),
     ],
 )

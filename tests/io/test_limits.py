@@ -73,6 +73,12 @@ def test_parquet_that_repeats_a_long_text(tmp_path):
         read_table(tmp_path / "a.pq")
 
 
+def test_one_long_text_among_many_short_ones_is_read(tmp_path):
+    texts = ["x" * 100_000, *["y"] * 20_000]
+    pyarrow.parquet.write_table(pa.table({"x": texts}), tmp_path / "a.pq")
+    assert read_table(tmp_path / "a.pq").text("x").tolist() == texts
+
+
 def test_parquet_of_too_many_rows_and_gzip_of_too_many_bytes(saved, tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MAX_UNPACKED", 1000)
     pyarrow.parquet.write_table(pa.table({"x": np.zeros(200_000)}), tmp_path / "a.parquet")

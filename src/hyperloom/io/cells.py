@@ -41,6 +41,11 @@ def blanked(cells: Cells, mask: np.ndarray) -> Cells:
     return pc.if_else(mask, pa.scalar(None, cells.type), cells) if mask.any() else cells
 
 
+def nested_cells(length: int) -> Cells:
+    """Return the stand-in for a column of lists or objects, which is refused when used."""
+    return pa.nulls(length, pa.list_(pa.null()))
+
+
 def encode(cells: Cells) -> tuple[np.ndarray, Cells]:
     """Return each cell's code, -1 for null, and the distinct values as they first appear."""
     encoded = pc.dictionary_encode(cells)

@@ -25,11 +25,15 @@ def ending(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def read_bytes(path: Path) -> bytes:
-    """Return the content of a file, unpacked if it ends in ``.gz``."""
+def check_file(path: Path) -> None:
     if not path.exists() or path.is_dir():
         fault = "is a folder" if path.is_dir() else "does not exist"
         raise InputError(f"{path} {fault}. Check the path: it must name a file.")
+
+
+def read_bytes(path: Path) -> bytes:
+    """Return the content of a file, unpacked if it ends in ``.gz``."""
+    check_file(path)
     try:
         if path.suffix.lower() != ".gz":
             return path.read_bytes()

@@ -1,6 +1,7 @@
 """The formats that number nodes from 1: hMETIS (Karypis and Kumar, 1998) and Matrix Market."""
 
 import io
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +19,10 @@ from hyperloom.io.records import Records, numbers_of
 
 _WHOLE = r"\d{1,18}"
 _REAL = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?"
+_BANNER = (
+    r"%%MatrixMarket (?i:matrix (coordinate|array) (real|double|integer|pattern) "
+    r"(general|symmetric|skew-symmetric))"
+)
 
 
 @dataclass
@@ -125,7 +130,7 @@ def read_matrix_market(path: Path, encoding: str | None) -> Records:
     """Read an incidence matrix: a row for each node and a column for each hyperedge."""
     text, repairs = read_text(path, encoding)
     lines, banner = _Lines.of(text, path.name), " ".join(text.split(maxsplit=5)[:5])
-    if not banner.startswith("%%MatrixMarket") or "complex" in banner.lower():
+    if not re.fullmatch(_BANNER, banner):
         raise InputError(
             f"{path.name} starts with {banner[:60]!r}, but needs a line such as "
             "'%%MatrixMarket matrix coordinate real general'. Values cannot be complex."

@@ -167,7 +167,8 @@ def _edge_table(
 def _unclear(table: Table, roles: str, option: str, names: str) -> InputError:
     return InputError(
         f"It is unclear which columns of {table.name} are {roles}: it has "
-        f"{listed(table.columns)}. Name two with {option} {table.name}:{names}[,WEIGHT]."
+        f"{listed(table.columns)}. Call them {names.lower().replace(',', ' and ')}, "
+        f"or name two with {option} {table.name}:{names}[,WEIGHT]."
     )
 
 

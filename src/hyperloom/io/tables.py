@@ -14,7 +14,8 @@ from hyperloom.io.cells import Cells, as_text, empty, holds_numbers, holds_text,
 from hyperloom.io.delimited import read_delimited
 from hyperloom.io.files import ending
 from hyperloom.io.layout import Sheet, drop_empty_rows, drop_totals
-from hyperloom.io.typed import read_json_lines, read_parquet, read_xlsx
+from hyperloom.io.parquet import read_parquet
+from hyperloom.io.typed import read_json_lines, read_xlsx
 
 _READERS = {
     ".xlsx": read_xlsx,
@@ -154,7 +155,9 @@ def as_table(sheet: Sheet, name: str, is_header: Callable[[Sheet], bool] | None 
     names = sheet.names
     if names is None:
         drop_empty_rows(sheet, name)
-        drop_totals(sheet, name)
+        # In a list of pairs, a row with a second cell is a pair, whatever its first is called.
+        if is_header is None or (len(sheet.lines) and sheet.row(-1)[1:2] == [""]):
+            drop_totals(sheet, name)
     if not len(sheet.lines) or not sheet.columns:
         raise InputError(f"{name} is empty. Export it again, with a header and its rows.")
     if names is None and (is_header is None or is_header(sheet)):

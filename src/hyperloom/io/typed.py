@@ -1,4 +1,4 @@
-"""Read the formats whose cells have types: xlsx, Parquet and JSON Lines."""
+"""Read the formats whose cells have types: xlsx and JSON Lines."""
 
 import io
 import re
@@ -10,15 +10,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from hyperloom.errors import InputError
-from hyperloom.io.cells import Cells, as_text, holds_numbers, value_text
+from hyperloom.io.cells import Cells, nested_cells, value_text
 from hyperloom.io.files import ARCHIVE_ERRORS, check_archive, parse_json, read_bytes, read_text
 from hyperloom.io.layout import HEAD_ROWS, Sheet, find_header, transposed
-from hyperloom.io.limits import check_grid, check_unpacked
+from hyperloom.io.limits import check_grid
 
 # The column and the row of a cell in a sheet's XML, unless it has only a style and no content.
 _FILLED_CELL = re.compile(rb"""[<:]c\s[^<>]*?\br=["']([A-Za-z]{1,9})(\d{1,18})[^<>]*(?<!/)>""")
@@ -56,30 +54,6 @@ def read_xlsx(path: Path, encoding: str | None) -> Sheet:
     return Sheet(transposed(rows[top + start :]), lines, "row", repairs=repairs)
 
 
-def read_parquet(path: Path, encoding: str | None) -> Sheet:
-    data = pa.py_buffer(read_bytes(path))
-    try:
-        metadata = pyarrow.parquet.read_metadata(data)
-        check_unpacked(path, _stated_size(metadata))
-        schema = metadata.schema.to_arrow_schema()
-        # Lists are refused when used, and one row of them can be of any size.
-        nested = [field.name for field in schema if pa.types.is_nested(field.type)]
-        # A long text that many rows repeat is stored once. Measure it before it is copied.
-        leaves = [metadata.schema.column(at).path for at in range(metadata.num_columns)]
-        file = pyarrow.parquet.ParquetFile(data, read_dictionary=leaves)
-        table = file.read([name for name in schema.names if name not in nested])
-        table.validate(full=True)
-        check_unpacked(path, sum(map(_text_size, table.columns)))
-    except InputError:
-        raise
-    except (pa.ArrowException, OSError, ValueError) as error:
-        raise InputError(
-            f"{path.name} cannot be read as Parquet ({error}). Copy or export it again."
-        ) from None
-    columns = [_plain(cells) for cells in table.columns] + [_nested(len(table)) for _ in nested]
-    return Sheet(columns, np.arange(1, len(table) + 1), "row", table.column_names + nested)
-
-
 def read_json_lines(path: Path, encoding: str | None) -> Sheet:
     text, repairs = read_text(path, encoding)
     records, lines = [], []
@@ -115,40 +89,11 @@ def _check_extent(xml: bytes, name: str, size: int) -> None:
     check_grid(name, rows, columns, size, cure)
 
 
-def _stated_size(metadata: Any) -> int:
-    """Return the least that a Parquet file unpacks to, with 4 bytes or more for each value."""
-    # Arrow aborts the process when asked about a damaged column chunk, so only totals are used.
-    width = sum(max(metadata.schema.column(at).length, 4) for at in range(metadata.num_columns))
-    groups = map(metadata.row_group, range(metadata.num_row_groups))
-    return sum(max(group.total_byte_size, group.num_rows * width) for group in groups)
-
-
-def _text_size(cells: Cells) -> int:
-    if not pa.types.is_dictionary(cells.type):
-        return 0
-    lengths = (pc.binary_length(part.dictionary).take(part.indices) for part in cells.chunks)
-    return sum(pc.sum(part, min_count=0).as_py() for part in lengths)
-
-
-def _plain(cells: Cells) -> Cells:
-    """Return numbers as they are and the rest as text. What has no text is refused when used."""
-    if pa.types.is_dictionary(cells.type):
-        cells = cells.cast(cells.type.value_type)
-    with suppress(pa.ArrowException):
-        return cells if holds_numbers(cells) else as_text(cells)
-    return cells
-
-
-def _nested(length: int) -> Cells:
-    """Return the stand-in for a column of lists or objects."""
-    return pa.nulls(length, pa.list_(pa.null()))
-
-
 def json_column(values: list[Any]) -> Cells:
     """Return JSON values as numbers if all are, else as text. Nested ones are refused when used."""
     types = set(map(type, values)) - {type(None)}
     if types & {list, dict}:
-        return _nested(len(values))
+        return nested_cells(len(values))
     if types <= {int, float}:
         # Whole numbers that would lose digits raise, and are kept as text.
         with suppress(OverflowError, pa.ArrowInvalid):

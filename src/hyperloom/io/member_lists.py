@@ -17,6 +17,7 @@ from hyperloom.io.pairs import id_cells, pair_matrix
 from hyperloom.io.records import Records, text_ids
 from hyperloom.io.results import write_table
 from hyperloom.io.structure import group_weights, member_table
+from hyperloom.io.tables import listed
 
 # A space must follow the sign, since ids may be hashtags.
 _COMMENT = re.compile(r"(?<![^\r\n])[#%](?:[ \t][^\r\n]*)?(?![^\r\n])")
@@ -85,6 +86,11 @@ def read_memberships(path: Path, encoding: str | None) -> Records:
     (rows, nodes), (columns, edges) = (
         encode(blanked(cells, empty(cells))) for cells in map(table.strings, (node, group))
     )
+    if not len(nodes):
+        raise InputError(f"Column {node!r} of {table.name} is empty. Fill in the nodes.")
+    used = (node, group, weight, table.find("group_weight"))
+    if unused := [column for column in table.columns if column not in used]:
+        table.repairs.append(f"{table.name}: left out {listed(unused)}.")
     whole = np.flatnonzero((rows >= 0) & (columns >= 0))
     shape = len(nodes), len(edges)
     matrix = pair_matrix(table, whole, (rows[whole], columns[whole]), shape, weight).tocoo()
