@@ -25,7 +25,7 @@ from workloads import WORKLOADS
 import hyperloom as hl
 from hyperloom.estimators.dhgnn import DHGNNClassifier
 from hyperloom.experiments.dhgnn import AUTHORS, RECIPE
-from hyperloom.experiments.modalities import _logistic
+from hyperloom.experiments.modalities import logistic
 from hyperloom.experiments.protocol import Experiment, run, transductive
 from hyperloom.nn.dhgnn import DHGNN
 
@@ -130,7 +130,7 @@ def tables():
         trials = {
             "DHGNN": transductive(DHGNNClassifier, data, split),
             "HGNN": transductive(hl.HGNNClassifier, data, split),
-            "logistic regression": _logistic(data, split),
+            "logistic regression": logistic(data, split),
         }
         results = run(Experiment(name, trials.copy), runs=5, variants=True)
         print(

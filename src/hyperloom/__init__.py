@@ -7,31 +7,45 @@ if TYPE_CHECKING:
     from hyperloom import build, datasets, interop, io, nn, ops, spectral
     from hyperloom.errors import InputError, Notice
     from hyperloom.estimators import (
+        AllSetClassifier,
         AutoClassifier,
         ChebyshevClassifier,
         DHGNNClassifier,
         DualViewClassifier,
+        EDHNNClassifier,
         GCNClassifier,
         HGNNClassifier,
+        HGNNPlusClassifier,
+        HNHNClassifier,
         HyperGATClassifier,
+        HyperGCNClassifier,
+        ModuleClassifier,
         SpreadingClassifier,
+        UniGCNIIClassifier,
         load,
     )
     from hyperloom.hypergraph import Hypergraph
 
 __version__ = "0.1.0"
 __all__ = [
+    "AllSetClassifier",
     "AutoClassifier",
     "ChebyshevClassifier",
     "DHGNNClassifier",
     "DualViewClassifier",
+    "EDHNNClassifier",
     "GCNClassifier",
     "HGNNClassifier",
+    "HGNNPlusClassifier",
+    "HNHNClassifier",
     "HyperGATClassifier",
+    "HyperGCNClassifier",
     "Hypergraph",
     "InputError",
+    "ModuleClassifier",
     "Notice",
     "SpreadingClassifier",
+    "UniGCNIIClassifier",
     "build",
     "datasets",
     "interop",

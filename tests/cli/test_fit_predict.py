@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 
 import hyperloom as hl
 
-FIT = "fit customers.csv --label segment --out run"
+FIT = "fit customers.csv --label segment --out run --model hgnn"
 PREDICT = "predict run new-customers.csv --out answers.csv"
 
 
@@ -79,6 +79,16 @@ def test_every_kind_of_structure(run, shop, options, new_options):
     run(f"{FIT} {options}")
     run(f"{PREDICT} {new_options}")
     assert min(accuracy("run/predictions.csv", shop), accuracy("answers.csv", shop)) > 0.6
+
+
+def test_the_default_is_auto_and_it_shows_its_members(run, shop):
+    line = "fit customers.csv --label segment --out run --members purchases.csv --set epochs=20"
+    summary, metrics = run(line).stdout, json.loads(Path("run/metrics.json").read_text())
+    assert metrics["model"] == "auto"
+    assert [name for name in metrics["members"] if name not in summary] == []
+    assert metrics["baseline"]["accuracy"] == metrics["members"]["logistic regression"]["accuracy"]
+    run(f"{PREDICT} --members new-purchases.csv")
+    assert accuracy("answers.csv", shop) > 0.95
 
 
 def test_ids_and_labels_alone_are_enough(run, shop):
@@ -236,7 +246,7 @@ def test_ctrl_c_leaves_the_earlier_result(run, shop, monkeypatch, moment):
 def test_users_text_stays_text_in_the_terminal(run, shop):
     edit("customers.csv", lambda table: table.rename(columns={"club": "[red]\x1b[2J"}))
     Path("customers.csv").rename("\x1b[2Jcustomers.csv")
-    summary = run("fit \x1b[2Jcustomers.csv --label segment --out run --set epochs=2").stdout
+    summary = run("fit \x1b[2Jcustomers.csv --label segment --out run --model spreading").stdout
     assert "\x1b" not in summary
     assert r"[red]\x1b[2J" in summary
 

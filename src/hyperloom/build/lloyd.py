@@ -42,10 +42,11 @@ def closest_centres(x: Tensor, centres: Tensor, count: int = 1) -> Tensor:
     origin = centres.mean(dim=0)
     shifted = centres - origin
     offsets = (shifted * (centres + origin)).sum(dim=1)
-    closest = []
+    # Written in place: small results kept between the large blocks would fragment the heap.
+    closest = torch.empty(len(x), count, dtype=torch.int64, device=centres.device)
     for span in spans(len(x), 2**22 // len(centres)):
         block = x.narrow_copy(0, span.start, span.stop - span.start) if x.is_sparse else x[span]
         scores = torch.addmm(offsets, block, shifted.T, alpha=-2)
         best = scores.min(1, keepdim=True) if count == 1 else scores.topk(count, largest=False)
-        closest.append(best.indices)
-    return torch.cat(closest)
+        closest[span] = best.indices
+    return closest

@@ -104,12 +104,16 @@ def fit(
     group_by: GroupBy = None,
     views: Views = None,
     model: Annotated[
-        str | None,
+        str,
         option(
             "--model",
             "NAME",
-            "hgnn (the default), chebyshev, spreading, gcn; for --text, hypergat.",
+            "auto, hgnn, dhgnn, dual-view, chebyshev, spreading, gcn, hgnn+, hnhn, hypergcn, "
+            "unigcnii, allset or ed-hnn; with --text, auto or hypergat.",
         ),
+    ] = "auto",
+    time_limit: Annotated[
+        float | None, option("--time-limit", "SECONDS", "Bounds the training of auto.")
     ] = None,
     changes: Changes = None,
     encoding: Encoding = None,
@@ -127,6 +131,8 @@ def fit(
         )
         roles = Roles(label, unlabeled, split, ignore or [], text)
         keywords = {"random_state": seed, "device": device, "verbose": not quiet}
+        if time_limit is not None:
+            keywords["time_limit"] = time_limit
         written = run_fit(files, roles, model, keywords, changes or [], out, force)
         say(f"Wrote {', '.join(written)} into {out}")
 

@@ -32,7 +32,7 @@ def run_demo(out: Path, seed: int, device: str, quiet: bool, force: bool) -> Non
         say(f"$ hyperloom fit {out / _TABLE} --label digit --split split --out {out}")
         keywords = {"random_state": seed, "device": device, "verbose": not quiet}
         files = Files(stage / _TABLE, None, [], [], [], [], None)
-        run_fit(files, Roles("digit", None, "split", []), "hgnn", keywords, [], stage, False)
+        run_fit(files, Roles("digit", None, "split", []), "auto", keywords, [], stage, False)
 
         say(f"$ hyperloom predict {out} {out / _NEW} --out {out / _ANSWERS}")
         files = files._replace(table=stage / _NEW)

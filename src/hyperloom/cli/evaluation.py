@@ -28,11 +28,18 @@ def evaluate(model: Any, labels: np.ndarray, test: np.ndarray, refitted: bool) -
         answers = model.label_distributions_[test].argmax(axis=1)
         metrics["test"] = scores(truth, answers) | {"rows": len(test)}
     if len(rows):
-        train = known if len(test) and refitted else np.setdiff1d(known, held_out)
-        if isinstance(model, TextClassifier):
-            name, answers = text_baseline(model.texts_, model.labels_, train, rows)
+        if len(test):
+            trials = [(known if refitted else np.setdiff1d(known, held_out), test)]
         else:
-            name, answers = baseline(model.views_, model.labels_, train, rows)
+            trials = [(np.setdiff1d(known, fold), fold) for fold in model.validation_folds_]
+        names, parts = zip(*(_baseline(model, *trial) for trial in trials), strict=True)
+        name, answers = names[0], np.concatenate(parts)
         on = "test" if len(test) else "validation"
         metrics["baseline"] = scores(truth, answers) | {"name": name, "on": on}
     return metrics
+
+
+def _baseline(model: Any, train: np.ndarray, rows: np.ndarray) -> tuple[str, np.ndarray]:
+    if isinstance(model, TextClassifier):
+        return text_baseline(model.texts_, model.labels_, train, rows)
+    return baseline(model.views_, model.labels_, train, rows)

@@ -34,7 +34,7 @@ class Roles(NamedTuple):
 def run_fit(
     files: options.Files,
     roles: Roles,
-    model_name: str | None,
+    model_name: str,
     keywords: dict[str, Any],
     changes: list[str],
     out: Path,
@@ -52,8 +52,8 @@ def run_fit(
     # torch is imported only now, so that a fault in a file is reported at once.
     from hyperloom.cli.evaluation import evaluate
 
-    model = _model_type(model_name, roles.text is not None)(unlabeled=None, **keywords)
-    model.set_params(**changed)
+    model = _model_type(model_name, roles.text is not None)(unlabeled=None)
+    model.set_params(**keywords | changed)
     labelled = pd.notna(labels)
     test, validation = (np.flatnonzero(labelled & (split == part)) for part in ("test", "val"))
     y = pd.Series(labels, inputs.ids, object, table.find(roles.label), copy=True)
@@ -68,6 +68,8 @@ def run_fit(
     model.nodes_, model.source_ = inputs.ids.to_numpy(dtype=object), inputs.source
     metrics = {"model": model.model_name, "seconds": seconds}
     metrics |= evaluate(model, labels, test, refitted=not len(validation))
+    if hasattr(model, "standings_"):
+        metrics["members"] = model.standings_
 
     with staged(out) as stage:
         answers = outputs.predictions(inputs.ids, model.classes_, model.label_distributions_)
@@ -79,19 +81,29 @@ def run_fit(
     return RESULTS
 
 
-def _model_type(name: str | None, for_texts: bool) -> Any:
+def _model_type(name: str, for_texts: bool) -> Any:
     from hyperloom.estimators import MODELS
+    from hyperloom.estimators.base import NodeClassifier
     from hyperloom.estimators.text import TextClassifier
 
-    name = options.choose(name or ("hypergat" if for_texts else "hgnn"), MODELS, "model")
-    readers = [known for known, model in MODELS.items() if issubclass(model, TextClassifier)]
-    if name in readers and not for_texts:
-        raise InputError(f"The model {name} reads texts. Name their column with --text COL.")
-    if for_texts and name not in readers:
+    of_texts = {
+        known.removesuffix("-text"): model
+        for known, model in MODELS.items()
+        if issubclass(model, TextClassifier)
+    }
+    of_nodes = {
+        known: model
+        for known, model in MODELS.items()
+        if issubclass(model, NodeClassifier) and known != "module"
+    }
+    name = options.choose(name, of_nodes | of_texts, "model")
+    if for_texts and name not in of_texts:
         raise InputError(
-            f"The model {name} does not read texts. With --text, use {' or '.join(readers)}."
+            f"The model {name} does not read texts. With --text, use {' or '.join(of_texts)}."
         )
-    return MODELS[name]
+    if not for_texts and name not in of_nodes:
+        raise InputError(f"The model {name} reads texts. Name their column with --text COL.")
+    return (of_texts if for_texts else of_nodes)[name]
 
 
 def _column_roles(table: Table, roles: Roles) -> dict[str, str]:

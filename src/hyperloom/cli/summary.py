@@ -25,6 +25,7 @@ def print_summary(name: str, inputs: Inputs, model: Any, metrics: dict[str, Any]
         f"{counted(len(model.classes_), 'class', 'classes')}"
     )
     (_describe_texts if "text" in inputs.source else _describe_nodes)(inputs, model)
+    _section("Members", _members(metrics.get("members", {})))
     say()
     epochs = f"{counted(model.n_epochs_, 'epoch')}, " if model.n_epochs_ else ""
     say(f"Fitted {metrics['model']} ({epochs}{metrics['seconds']:.1f} s)")
@@ -43,6 +44,8 @@ def _describe_nodes(inputs: Inputs, model: Any) -> None:
 def _describe_texts(inputs: Inputs, model: Any) -> None:
     _section("Columns", _columns(inputs, {}))
     _section("Repairs", [[line] for line in inputs.repairs])
+    if not hasattr(model, "topics_"):
+        return
     spellings, stemmer = model.vocabulary_.spellings, model.vocabulary_.stemmer
     stemmed = f", stemmed as {stemmer.title()}" if stemmer else ""
     rows = [["words", counted(len(spellings), "term") + stemmed]]
@@ -104,11 +107,22 @@ def _structure(model: Any) -> list[list[str]]:
             what += "" if name in given else " of nearest neighbours"
         title = name if name in given or len(model.views_.encoders) > 1 else "features"
         rows.append([title, what, f"weight {share:.0%}" if len(shares) > 1 else ""])
+    if hasattr(model, "clusters_"):
+        attention = ", ".join(f"{kind} {share:.0%}" for kind, share in model.attention_.items())
+        rows.append(["dynamic", f"rebuilt in each layer; attention to {attention}", ""])
     if model.n_isolated_:
         rows.append(["isolated", f"{counted(model.n_isolated_, 'row')} in no hyperedge", ""])
     if residual := getattr(model, "residual_", 0):
         rows.append(["residual", f"each row keeps {residual:.0%} of its own values", ""])
     return rows
+
+
+def _members(standings: dict[str, dict[str, float]]) -> list[list[str]]:
+    rows = [
+        [name, f"{found['accuracy']:.1%}" if "accuracy" in found else "", f"{found['weight']:.0%}"]
+        for name, found in sorted(standings.items(), key=lambda item: -item[1]["weight"])
+    ]
+    return rows and [["", "held out", "weight"], *rows]
 
 
 def _scores(metrics: dict[str, Any]) -> None:
@@ -125,5 +139,5 @@ def _scores(metrics: dict[str, Any]) -> None:
     found.append((f"baseline on the {baseline['on']} rows: {baseline['name']}", baseline))
     rows = [[title, f"{s['accuracy']:.1%}", f"{s['macro_f1']:.1%}"] for title, s in found]
     say_table([["", "accuracy", "macro F1"], *rows])
-    if baseline["accuracy"] > metrics[baseline["on"]]["accuracy"]:
-        say("  The baseline scored higher: the hyperedges may say little about the label.")
+    if "members" not in metrics and baseline["accuracy"] > metrics[baseline["on"]]["accuracy"]:
+        say("  The baseline scored higher: --model auto would weigh the two.")

@@ -104,7 +104,7 @@ class AutoClassifier(Blend, HypergraphClassifier, name="auto"):
         both, linked = has_given and has_built, has_given or has_built
         few_labels = len(given.train) < len(given.labels) / 4
         schedule = {"patience": 25, "input_dropout": 0.5 * (counts and small)}
-        noisy = schedule | {"input_dropout": 0.8 * counts}
+        noisy = {"patience": 50, "input_dropout": 0.8 * counts}
         main = "given" if has_given else "built"
         tabular = any(not (e.scaler and e.scaler.counts) for e in self.views_.encoders.values())
         roster = [
@@ -120,7 +120,7 @@ class AutoClassifier(Blend, HypergraphClassifier, name="auto"):
             (
                 linked and small and few_labels,
                 "hgnn, self-trained",
-                Plan("self-trained", main, 0.3, noisy),
+                Plan("self-trained", main, 0.45, noisy),
             ),
             (both and small and has_features, "dual-view", Plan("dual-view", "both", 0.5)),
         ]

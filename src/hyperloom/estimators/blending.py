@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 
 from hyperloom.errors import counted, notify
 from hyperloom.estimators.classifier import Classifier
 from hyperloom.estimators.scores import scores
 from hyperloom.estimators.settings import NONE, POSITIVE, setting, settings
 from hyperloom.training.full_batch import Supervision
+from hyperloom.training.progress import tracked
 
 _ENOUGH_ROWS = 150
 """With fewer held-out rows than this, further folds of the labels are held out in turn."""
@@ -22,7 +23,7 @@ _MOST_ROWS = 10_000
 _FOLDS = 5
 _FLOOR = 0.01
 """Added to each probability, so that no single member can veto a class."""
-_EVENNESS, _MODESTY = 5.0, 0.25
+_EVENNESS, _MODESTY = 1.5, 0.15
 """How strongly the weights are drawn towards each other, and their sum towards 1."""
 _NEGLIGIBLE = 0.03
 
@@ -73,7 +74,7 @@ class Blend(Classifier):
         deadline = now + (self._deadline - now) * len(trials) / (len(trials) + 0.75 * refits)
         answers: dict[str, np.ndarray] = {}
         seconds = {}
-        for name, member in members.items():
+        for name, member in tracked(members.items(), "Trying members" if self.verbose else None):
             if answers and time.monotonic() > deadline:
                 left_out = counted(len(members) - len(answers), "member")
                 notify(f"The time limit left out {left_out}, from {name!r} on.")
@@ -86,14 +87,16 @@ class Blend(Classifier):
             answers[name], seconds[name] = np.concatenate(found), time.monotonic() - start
 
         evidence = _evidence(list(answers.values()))
-        weights = blend_weights(evidence, truth)
+        # Being right about a class that no member has seen could only be luck.
+        learnable = np.where(np.isin(truth, given.labels[given.train]), truth, -1)
+        weights = blend_weights(evidence, learnable)
         self.weights_ = {name: float(w) for name, w in zip(answers, weights, strict=True) if w}
         self.standings_ = {
             name: (scores(truth, found.argmax(axis=1)) if len(rows) else {})
             | {"weight": float(weight / weights.sum()), "seconds": seconds[name]}
             for (name, found), weight in zip(answers.items(), weights, strict=True)
         }
-        self._score_validation(rows, _unseen_answers(evidence, truth))
+        self._score_validation(rows, _unseen_answers(evidence, learnable))
         self.validation_folds_ = [trial.judged for trial in trials]
 
     def _has_time_for(self, name: str) -> bool:
@@ -124,31 +127,30 @@ class Blend(Classifier):
 
 
 def blend_weights(evidence: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """Return the non-negative weights under which the held-out labels are most likely.
+    """Return the non-negative weights with the best Brier score on the held-out labels.
 
-    Their sum is free, and is the temperature that calibrates the blend.
+    Their sum is free, and is the temperature that calibrates the blend. A label of -1 is skipped.
     """
-    step = max(1, len(truth) // _MOST_ROWS)
-    evidence, truth = evidence[:, ::step], truth[::step]
-    weights = _likeliest(evidence, truth)
+    rows = np.flatnonzero(truth >= 0)[:: max(1, len(truth) // _MOST_ROWS)]
+    evidence, truth = evidence[:, rows], truth[rows]
+    weights = _closest(evidence, truth)
     # A member of next to no weight is not worth training again, storing and running.
     kept = weights >= min(_NEGLIGIBLE * weights.sum(), weights.max())
     weights[:] = 0
-    weights[kept] = _likeliest(evidence[kept], truth)
+    weights[kept] = _closest(evidence[kept], truth)
     return weights
 
 
-def _likeliest(evidence: np.ndarray, truth: np.ndarray) -> np.ndarray:
+def _closest(evidence: np.ndarray, truth: np.ndarray) -> np.ndarray:
     n_members, n_rows, n_classes = evidence.shape
-    flat, right = evidence.reshape(n_members, -1), evidence[:, np.arange(n_rows), truth].sum(axis=1)
+    flat, one_hot = evidence.reshape(n_members, n_rows * n_classes), np.eye(n_classes)[truth]
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        found = log_softmax((weights @ flat).reshape(n_rows, n_classes), axis=1)
-        uneven, excess = weights - weights.mean(), weights.sum() - 1
-        value = -found[np.arange(n_rows), truth].sum()
-        value += _EVENNESS * uneven @ uneven + _MODESTY * excess**2
-        slope = flat @ np.exp(found).ravel() - right
-        return value, slope + 2 * (_EVENNESS * uneven + _MODESTY * excess)
+        found = softmax((weights @ flat).reshape(n_rows, n_classes), axis=1)
+        errors, uneven, excess = found - one_hot, weights - weights.mean(), weights.sum() - 1
+        value = np.square(errors).sum() + _EVENNESS * uneven @ uneven + _MODESTY * excess**2
+        through_softmax = found * (errors - (errors * found).sum(axis=1, keepdims=True))
+        return value, 2 * (flat @ through_softmax.ravel() + _EVENNESS * uneven + _MODESTY * excess)
 
     start = np.full(n_members, 1 / n_members)
     return minimize(loss, start, jac=True, bounds=[(1e-6, None)] * n_members).x

@@ -13,7 +13,7 @@ from torch import Tensor
 from hyperloom.arrays import Matrix, dense
 from hyperloom.errors import InputError, counted, notify
 from hyperloom.estimators.base import Answers
-from hyperloom.estimators.hyperedges import HypergraphClassifier
+from hyperloom.estimators.hyperedges import HypergraphClassifier, usual_k
 from hyperloom.estimators.network import NetworkClassifier
 from hyperloom.estimators.settings import (
     AUTO,
@@ -30,7 +30,6 @@ from hyperloom.nn.dhgnn import DHGNN, Members
 from hyperloom.ops.primitives import as_operand
 from hyperloom.structure.extension import Arrival
 from hyperloom.structure.fitted import FittedHypergraph
-from hyperloom.structure.weighing import choose_residual
 from hyperloom.training.dynamic import DynamicBatches, Inputs, aggregated, sweep
 from hyperloom.training.full_batch import Supervision
 from hyperloom.training.loop import History, Schedule, train
@@ -129,7 +128,7 @@ class DHGNNClassifier(NetworkClassifier, HypergraphClassifier, name="dhgnn"):
     ) -> FittedHypergraph:
         structure = super()._connect(hypergraph, sources, given)
         n_rows = min(len(given.labels), self.candidates or len(given.labels))
-        self.k_ = _clamped("k", self.k, n_rows, "row", auto=min(10, max(2, n_rows // 10)))
+        self.k_ = _clamped("k", self.k, n_rows, "row", auto=usual_k(n_rows))
         self.clusters_ = _clamped(
             "clusters", self.clusters, n_rows, "row", auto=min(_MOST_CLUSTERS, n_rows // self.k_)
         )
@@ -137,13 +136,7 @@ class DHGNNClassifier(NetworkClassifier, HypergraphClassifier, name="dhgnn"):
             "nearest_clusters", self.nearest_clusters, self.clusters_, "cluster"
         )
         if self.static_layer and self.layers > 1:
-            if self.residual != "auto":
-                structure.residual = float(self.residual)
-            elif self.feature_views_:
-                rng = np.random.default_rng(self.seed_)
-                structure.residual = choose_residual(
-                    self._features(), structure.operator(), given.labels, rng
-                )
+            self._settle_residual(structure, self.residual, given.labels)
         return structure
 
     def _network(self, n_features: int, n_classes: int) -> Any:

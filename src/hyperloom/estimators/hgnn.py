@@ -28,7 +28,6 @@ from hyperloom.ops.operator import Operator
 from hyperloom.ops.smoothing import smooth
 from hyperloom.structure.fitted import FittedHypergraph
 from hyperloom.structure.graph import FittedGraph
-from hyperloom.structure.weighing import choose_residual
 from hyperloom.training.full_batch import Supervision
 from hyperloom.training.loop import History, Objective, Schedule, train
 from hyperloom.training.tuned_hgnn import TunedHGNN
@@ -86,13 +85,7 @@ class HGNNClassifier(_SmoothingClassifier, HypergraphClassifier, name="hgnn"):
     ) -> FittedHypergraph:
         structure = super()._connect(hypergraph, sources, given)
         self._first_weights = structure.hypergraph.edge_weights
-        if self.residual != "auto":
-            structure.residual = float(self.residual)
-        elif self.feature_views_:
-            rng = np.random.default_rng(self.seed_)
-            structure.residual = choose_residual(
-                self._features(), structure.operator(), given.labels, rng
-            )
+        self._settle_residual(structure, self.residual, given.labels)
         return structure
 
     def _optimize(

@@ -18,7 +18,13 @@ from hyperloom.estimators.settings import (
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.structure.fitted import FittedHypergraph
 from hyperloom.structure.fusion import Recipe, fuse
+from hyperloom.structure.weighing import choose_residual
 from hyperloom.training.full_batch import Supervision
+
+
+def usual_k(n_rows: int) -> int:
+    """Return 10, unless a hyperedge of that size would cover much of a small table."""
+    return min(10, max(2, n_rows // 10))
 
 
 @settings
@@ -49,7 +55,7 @@ class HypergraphEstimator(NodeEstimator):
         recipe = Recipe(
             feature_views=self.feature_views_,
             structure_views=sources,
-            k=min(10, max(2, len(self.nodes_) // 10)) if self.k == "auto" else self.k,
+            k=usual_k(len(self.nodes_)) if self.k == "auto" else self.k,
             metric=self.metric,
             gaussian=self.memberships == "gaussian",
             joined=self.joined,
@@ -74,3 +80,15 @@ class HypergraphClassifier(HypergraphEstimator, NodeClassifier):
         self, hypergraph: Hypergraph | None, sources: list[str], given: Supervision
     ) -> FittedHypergraph:
         return self._fuse(hypergraph, sources, given.labels if self.weigh else None)
+
+    def _settle_residual(
+        self, structure: FittedHypergraph, residual: Any, labels: np.ndarray
+    ) -> None:
+        """Give `structure` the residual that a keyword names, or that held-out labels choose."""
+        if residual != "auto":
+            structure.residual = float(residual)
+        elif self.feature_views_:
+            rng = np.random.default_rng(self.seed_)
+            structure.residual = choose_residual(
+                self._features(), structure.operator(), labels, rng
+            )

@@ -57,7 +57,7 @@ def _label_rates() -> dict[str, Trial]:
         )
         for title, model, recipe in [
             ("DHGNN", DHGNNClassifier, RECIPE),
-            ("HGNN", HGNNClassifier, hgnn._RECIPES["cora"] | {"residual": 0}),
+            ("HGNN", HGNNClassifier, hgnn.RECIPES["cora"] | {"residual": 0}),
         ]:
             # Both recipes are for 5.2% of the labels, and more labels need less weight decay.
             decay = {"weight_decay": recipe["weight_decay"] * min(1, 0.052 / rate)}

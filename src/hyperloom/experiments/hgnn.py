@@ -1,9 +1,11 @@
 """The HGNN paper's citation experiments, and HGNN on the NTU2012 hypergraph."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from hyperloom import datasets
+from hyperloom.arrays import unit_rows
 from hyperloom.estimators import (
     ChebyshevClassifier,
     GCNClassifier,
@@ -13,7 +15,7 @@ from hyperloom.estimators import (
 from hyperloom.experiments.protocol import Experiment, Trial, transductive
 
 # Chosen on each graph's validation rows.
-_RECIPES: dict[str, dict[str, Any]] = {
+RECIPES: dict[str, dict[str, Any]] = {
     "cora": {"input_dropout": 0.8, "weight_decay": 1e-3},
     "citeseer": {"input_dropout": 0.5, "weight_decay": 4e-3},
     "pubmed": {"dropout": 0.8, "weight_decay": 4e-3},
@@ -28,10 +30,17 @@ _PAPER: dict[str, Any] = {
 
 
 def _citations(name: str) -> dict[str, Trial]:
-    data, recipe = datasets.load(name), _RECIPES[name] | {"patience": 100}
+    data, recipe = datasets.load(name), RECIPES[name] | {"patience": 100}
     hgnn = partial(transductive, HGNNClassifier, data, residual=0)
     return {
         "HGNN": hgnn(**recipe),
+        "HGNN, rows of unit length and no other scaling": transductive(
+            HGNNClassifier,
+            replace(data, features=unit_rows(data.features)),
+            residual=0,
+            scale=False,
+            **recipe,
+        ),
         "HGNN, the estimator's defaults": transductive(HGNNClassifier, data),
         "HGNN, the paper's width and raw features": hgnn(**_PAPER),
         "HGNN, the paper's learning rate too": hgnn(**_PAPER | {"lr": 0.001, "epochs": 1000}),

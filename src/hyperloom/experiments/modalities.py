@@ -42,11 +42,11 @@ def _fusion(name: str) -> dict[str, Trial]:
         "all views": hgnn(data.features),
         "all views and one of noise": hgnn({**data.features, "noise": noise}),
         **{f"{view} alone": hgnn({view: x}) for view, x in data.features.items()},
-        "logistic regression, joined views": _logistic(data, split),
+        "logistic regression, joined views": logistic(data, split),
     }
 
 
-def _logistic(data: Dataset, split: Callable[[int], Split]) -> Trial:
+def logistic(data: Dataset, split: Callable[[int], Split]) -> Trial:
     def trial(seed: int, keywords: Mapping[str, Any]) -> Outcome:
         train, _, test = split(seed)
         start = time.perf_counter()

@@ -5,12 +5,10 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from hyperloom.build.lloyd import closest_centres, lloyd
-from hyperloom.build.threads import spans
 from hyperloom.nn.randomness import generator
 from hyperloom.nn.sampling import quantiles
 
 _COLD_STEPS, _WARM_STEPS = 10, 2
-_PAIRS_AT_ONCE = 1 << 22
 
 
 def neighbor_members(x: Tensor, rows: Tensor, pool: Tensor, k: int, metric: str) -> Tensor:
@@ -18,10 +16,7 @@ def neighbor_members(x: Tensor, rows: Tensor, pool: Tensor, k: int, metric: str)
     queries, points = x[rows], x[pool]
     if metric == "cosine":
         queries, points = F.normalize(queries), F.normalize(points)
-    found = rows.new_empty(len(rows), min(k, len(pool)))
-    # Written in place: small results kept between the large blocks would fragment the heap.
-    for span in spans(len(rows), _PAIRS_AT_ONCE // len(pool)):
-        found[span] = pool[closest_centres(queries[span], points, found.shape[1])]
+    found = pool[closest_centres(queries, points, min(k, len(pool)))]
     # A row that found itself skips that place, and any other leaves out its last.
     passed = (found == rows[:, None]).cumsum(dim=1)[:, :-1]
     others = torch.where(passed > 0, found[:, 1:], found[:, :-1])

@@ -1,7 +1,10 @@
 """The progress bar."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
+
+_Item = TypeVar("_Item")
 
 
 @contextmanager
@@ -17,3 +20,11 @@ def progress_bar(title: str | None, total: int) -> Iterator[Callable[[str], None
     with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
         task = bar.add_task("", total=total)
         yield lambda status: bar.update(task, advance=1, description=status)
+
+
+def tracked(items: Collection[_Item], title: str | None) -> Iterator[_Item]:
+    """Yield `items`, counting each on a progress bar once the next is asked for."""
+    with progress_bar(title, len(items)) as advance:
+        for item in items:
+            yield item
+            advance("")

@@ -1,0 +1,82 @@
+import time
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from reference import communities, hide
+from scipy.special import softmax
+from sklearn.ensemble import RandomForestClassifier
+
+import hyperloom as hl
+from hyperloom.estimators.auto import Plan
+from hyperloom.estimators.blending import _unseen_answers, blend_weights
+
+pytestmark = pytest.mark.filterwarnings("ignore::hyperloom.Notice")
+X, Y, H = communities(450)
+RNG = np.random.default_rng(0)
+VALIDATION = np.arange(0, 450, 4)
+
+
+def share(model, words):
+    return model.leaderboard_.filter(like=words, axis=0)["weight"].sum()
+
+
+def fit(x, incidence):
+    model = hl.AutoClassifier(epochs=40)
+    return model.fit(x, hide(Y, 2), hl.Hypergraph.from_incidence(incidence), VALIDATION)
+
+
+def test_signal_in_the_features_alone():
+    model = fit(X, H[RNG.permutation(450)])
+    assert (model.transduction_ == Y).mean() > 0.94
+    assert model.leaderboard_.loc["label spreading, given hyperedges", "weight"] < 0.05
+
+
+def test_signal_in_the_links_alone():
+    model = fit(X[RNG.permutation(450)], H)
+    assert (model.transduction_ == Y).mean() > 0.97
+    assert share(model, "logistic") + share(model, "forest") + share(model, "perceptron") < 0.1
+
+
+def test_the_weights_recover_a_calibrated_blend():
+    logits = RNG.standard_normal((3, 5000, 4))
+    truth = (2 * logits[0] + 0.5 * logits[1] + RNG.gumbel(size=(5000, 4))).argmax(axis=1)
+    assert_allclose(blend_weights(np.log(softmax(logits, axis=2)), truth), [2, 0.5, 0], atol=0.1)
+
+
+def test_choosing_among_members_of_noise_earns_no_score():
+    evidence, truth = RNG.standard_normal((40, 200, 2)), RNG.integers(2, size=200)
+    chosen = np.tensordot(blend_weights(evidence, truth), evidence, 1).argmax(axis=1)
+    assert (_unseen_answers(evidence, truth) == truth).mean() < 0.58 < (chosen == truth).mean()
+
+
+def test_few_labels_are_all_held_out_in_turn_and_a_lone_label_never():
+    y = np.array([*Y[:30], 9, *[np.nan] * 59])
+    model = hl.AutoClassifier(epochs=5).fit(X[:90], y)
+    assert sorted(model.validation_rows_) == list(range(30))
+    assert model.classes_.tolist() == [0, 1, 2, 9]
+
+
+def test_the_stored_forest_votes_as_scikit_learns():
+    class OnlyTrees(hl.AutoClassifier):
+        def _plans(self, given):
+            return {"forest": Plan("forest")}
+
+    model = OnlyTrees(scale=False).fit(X[:200], Y[:200], validation=[])
+    forest = RandomForestClassifier(
+        max_leaf_nodes=1000, max_samples=200, random_state=model.seed_ % 2**32
+    )
+    assert_allclose(
+        model.transform(X[200:]), forest.fit(X[:200], Y[:200]).predict_proba(X[200:]), atol=1e-6
+    )
+
+
+def test_a_time_limit_leaves_members_out_and_still_answers(monkeypatch):
+    clock = iter(range(10**6))
+    monkeypatch.setattr(time, "monotonic", lambda: next(clock))
+    with pytest.warns(hl.Notice, match="time limit left out"):
+        model = hl.AutoClassifier(time_limit=25).fit(
+            X, Y, hl.Hypergraph.from_incidence(H), VALIDATION
+        )
+    assert next(clock) < 35
+    assert (model.transduction_ == Y).mean() > 0.94
