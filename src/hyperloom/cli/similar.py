@@ -1,0 +1,42 @@
+"""``hyperloom similar``. It reads the model file's arrays, and so never waits for torch."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+from hyperloom.arrays import reciprocal
+from hyperloom.cli.terminal import say, say_table
+from hyperloom.errors import InputError, counted, notify
+from hyperloom.io.model_file import MODEL_FILE, read_model
+
+
+def run_similar(run: Path, row_id: str, k: int, as_json: bool) -> None:
+    """Print the `k` other rows whose vectors have the largest cosine with that of `row_id`."""
+    if k < 1:
+        raise InputError(f"-k must be 1 or more, not {k}.")
+    state = read_model(run / MODEL_FILE if run.is_dir() else run)["state"]
+    ids, vectors = [str(node) for node in state["nodes_"].tolist()], state["embedding_"]
+    if row_id not in ids:
+        raise InputError(
+            f"The model in {run} has no row with the id {row_id!r}. Its ids are exact text, "
+            f"such as {ids[0]!r}."
+        )
+    row = ids.index(row_id)
+    scales = reciprocal(np.linalg.norm(vectors, axis=1))
+    if not scales[row]:
+        raise InputError(
+            f"The vector of {row_id!r} is all zeros, so no row is nearer to it than another. "
+            "Give it features or a hyperedge."
+        )
+    cosines = (vectors @ vectors[row] * scales * scales[row]).clip(-1, 1)
+    order = np.argsort(-cosines, kind="stable")
+    nearest = order[(order != row) & (scales[order] > 0)][:k]
+    if len(nearest) < k:
+        notify(f"The model has only {counted(len(nearest), 'other row')} with a vector.")
+    if as_json:
+        say(
+            json.dumps([{"id": ids[i], "similarity": round(float(cosines[i]), 6)} for i in nearest])
+        )
+    else:
+        say_table([["id", "similarity"], *([ids[i], f"{cosines[i]:.3f}"] for i in nearest)], "")
