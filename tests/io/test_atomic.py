@@ -59,6 +59,6 @@ def test_a_new_folder_appears_only_when_it_is_whole(tmp_path):
 
 def test_a_failed_move_is_reported(tmp_path):
     (tmp_path / "x").mkdir()
-    with pytest.raises(InputError, match="Cannot write into"), staged(tmp_path) as stage:
+    with pytest.raises(InputError, match="Cannot write"), staged(tmp_path) as stage:
         (stage / "x").touch()
     assert list(tmp_path.iterdir()) == [tmp_path / "x"]

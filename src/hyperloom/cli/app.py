@@ -6,7 +6,26 @@ from typing import Annotated
 import typer
 
 from hyperloom import __version__
-from hyperloom.cli.options import Changes, Device, Encoding, Files, Force, Json, Quiet, Seed, option
+from hyperloom.cli.options import (
+    Changes,
+    Device,
+    Edges,
+    Encoding,
+    Files,
+    Force,
+    GroupBy,
+    Hypergraphs,
+    Id,
+    Ignore,
+    Json,
+    Members,
+    Quiet,
+    Run,
+    Seed,
+    Table,
+    Views,
+    option,
+)
 from hyperloom.cli.terminal import reporting, say
 
 app = typer.Typer(
@@ -15,40 +34,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-Table = Annotated[
-    Path,
-    typer.Argument(
-        metavar="TABLE", help="CSV, TSV, xlsx, Parquet or JSON Lines; one row per node."
-    ),
-]
-Run = Annotated[Path, typer.Argument(metavar="DIR", help="What fit wrote, or a model file.")]
-Id = Annotated[
-    str | None, option("--id", "COL", "The ids. Default: a column called id, else row numbers.")
-]
-Members = Annotated[
-    list[str] | None,
-    option(
-        "--members",
-        "FILE",
-        "A table of (node, group) pairs; FILE:NODE,GROUP[,WEIGHT] names its columns. Repeatable.",
-    ),
-]
-Edges = Annotated[
-    list[str] | None, option("--edges", "FILE", "A table of (source, target) links. Repeatable.")
-]
-GroupBy = Annotated[
-    list[str] | None,
-    option("--group-by", "COL", "Rows that share a value form a hyperedge. Repeatable."),
-]
-Views = Annotated[
-    list[str] | None,
-    option(
-        "--view",
-        "NAME=FILE",
-        "One more modality: a table joined by id, or .npy or .npz in row order. Repeatable.",
-    ),
-]
 
 
 def _print_version(asked: bool) -> None:
@@ -93,13 +78,12 @@ def fit(
     split: Annotated[
         str | None, option("--split", "COL", "Marks rows as train, val or test.")
     ] = None,
-    ignore: Annotated[
-        list[str] | None, option("--ignore", "COL", "Leave a column out. Repeatable.")
-    ] = None,
+    ignore: Ignore = None,
     text: Annotated[
         str | None, option("--text", "COL", "The rows are documents, with their text here.")
     ] = None,
     members: Members = None,
+    hypergraphs: Hypergraphs = None,
     edges: Edges = None,
     group_by: GroupBy = None,
     views: Views = None,
@@ -126,9 +110,7 @@ def fit(
     with reporting(quiet):
         from hyperloom.cli.fit import Roles, run_fit
 
-        files = Files(
-            table, id_column, members or [], edges or [], group_by or [], views or [], encoding
-        )
+        files = Files.of(table, id_column, encoding, members, hypergraphs, edges, group_by, views)
         roles = Roles(label, unlabeled, split, ignore or [], text)
         keywords = {"random_state": seed, "device": device, "verbose": not quiet}
         if time_limit is not None:
@@ -147,6 +129,7 @@ def predict(
         str | None, option("--text", "COL", "The texts. Default: the column that fit read.")
     ] = None,
     members: Members = None,
+    hypergraphs: Hypergraphs = None,
     edges: Edges = None,
     group_by: GroupBy = None,
     views: Views = None,
@@ -162,9 +145,7 @@ def predict(
     with reporting(quiet):
         from hyperloom.cli.predict import run_predict
 
-        files = Files(
-            table, id_column, members or [], edges or [], group_by or [], views or [], encoding
-        )
+        files = Files.of(table, id_column, encoding, members, hypergraphs, edges, group_by, views)
         rows = run_predict(run, files, text, no_structure, device, out, force)
         say(f"Wrote the answers for {rows} to {out}")
 
@@ -182,6 +163,79 @@ def explain(
         from hyperloom.cli.explain import run_explain
 
         run_explain(run, row_id, text, device, as_json)
+
+
+@app.command()
+def embed(
+    out: Annotated[Path, option("--out", "DIR", "Where to write the vectors and the model.")],
+    table: Annotated[
+        Path | None, typer.Argument(metavar="[TABLE]", help="Features, one row per node.")
+    ] = None,
+    id_column: Id = None,
+    ignore: Ignore = None,
+    members: Members = None,
+    hypergraphs: Hypergraphs = None,
+    edges: Edges = None,
+    group_by: GroupBy = None,
+    views: Views = None,
+    changes: Changes = None,
+    encoding: Encoding = None,
+    seed: Seed = 0,
+    device: Device = "auto",
+    quiet: Quiet = False,
+    force: Force = False,
+) -> None:
+    """Make vectors for nodes and hyperedges, without labels."""
+    with reporting(quiet):
+        from hyperloom.cli.embed import NO_TABLE, run_embed
+
+        files = Files.of(
+            table or NO_TABLE, id_column, encoding, members, hypergraphs, edges, group_by, views
+        )
+        keywords = {"random_state": seed, "device": device, "verbose": not quiet}
+        written = run_embed(files, ignore or [], keywords, changes or [], out, force)
+        say(f"Wrote {', '.join(written)} into {out}")
+
+
+@app.command()
+def similar(
+    run: Annotated[Path, typer.Argument(metavar="DIR", help="What embed or fit wrote.")],
+    row_id: Annotated[str, typer.Argument(metavar="ID")],
+    count: Annotated[int, typer.Option("-k", metavar="N", min=1, help="How many rows.")] = 10,
+    as_json: Json = False,
+) -> None:
+    """List the rows whose vectors are nearest to one row's."""
+    with reporting():
+        from hyperloom.cli.similar import run_similar
+
+        run_similar(run, row_id, count, as_json)
+
+
+@app.command()
+def inspect(
+    file: Annotated[Path, typer.Argument(metavar="FILE")],
+    encoding: Encoding = None,
+    as_json: Json = False,
+) -> None:
+    """Show what a data or model file holds, and how it was read."""
+    with reporting():
+        from hyperloom.cli.inspect import run_inspect
+
+        run_inspect(file, encoding, as_json)
+
+
+@app.command()
+def convert(
+    source: Annotated[Path, typer.Argument(metavar="IN")],
+    target: Annotated[Path, typer.Argument(metavar="OUT")],
+    encoding: Encoding = None,
+    force: Force = False,
+) -> None:
+    """Convert between hypergraph formats, by file ending."""
+    with reporting():
+        from hyperloom.cli.convert import run_convert
+
+        run_convert(source, target, encoding, force)
 
 
 @app.command()

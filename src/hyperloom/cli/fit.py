@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from hyperloom.cli import options, outputs
-from hyperloom.cli.inputs import read_inputs, read_texts
+from hyperloom.cli.inputs import open_table, read_inputs, read_texts
 from hyperloom.cli.summary import print_summary
 from hyperloom.errors import InputError, notify
 from hyperloom.io.atomic import staged
 from hyperloom.io.model_file import MODEL_FILE
 from hyperloom.io.nodes import read_labels, read_split
 from hyperloom.io.results import write_table
-from hyperloom.io.tables import Table, read_table
+from hyperloom.io.tables import Table
 
 RESULTS = ("predictions.csv", "embeddings.parquet", MODEL_FILE, "metrics.json")
 
@@ -43,7 +43,7 @@ def run_fit(
     """Fit, write the results all or nothing, print the summary, and return the files' names."""
     outputs.check_targets([out / name for name in RESULTS], force, files)
     changed = options.keywords(changes)
-    table = read_table(files.table, files.encoding)
+    table, files = open_table(files, with_structure=roles.text is None)
     used_as = _column_roles(table, roles)
     labels = read_labels(table, roles.label, roles.unlabeled)
     split = read_split(table, roles.split) if roles.split else np.full(len(table), "")

@@ -1,5 +1,6 @@
 """Read what `fit` is given: the table, its other views and its structure."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,12 +12,15 @@ from hyperloom.cli.options import Files, pairs
 from hyperloom.errors import InputError
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.io.columns import read_features
+from hyperloom.io.hif import is_hif
+from hyperloom.io.matching import read_as_table, read_hypergraph
 from hyperloom.io.nodes import read_ids
 from hyperloom.io.structure import group_by, read_edges, read_members, split_spec
-from hyperloom.io.tables import Table
+from hyperloom.io.tables import Table, read_table
 from hyperloom.io.views import read_view
 
 TABLE_VIEW = "table"
+GROUP_READERS = {"--members": read_members, "--hypergraph": read_hypergraph}
 
 
 @dataclass
@@ -33,34 +37,53 @@ class Inputs:
     repairs: list[str] = field(default_factory=list)
 
 
+def open_table(files: Files, with_structure: bool = True) -> tuple[Table, Files]:
+    """Read TABLE. A HIF file gives its nodes' attributes, and is one of the hypergraphs too."""
+    if not is_hif(files.table, files.encoding):
+        return read_table(files.table, files.encoding), files
+    table, _ = read_as_table(files.table, files.encoding)
+    own = [str(files.table)] if with_structure else []
+    return table, files._replace(hypergraphs=[*own, *files.hypergraphs])
+
+
 def read_inputs(table: Table, files: Files, roles: dict[str, str]) -> Inputs:
     """Read every column without one of `roles` as a feature, and every other file by its option."""
     id_column, ids, roles = _ids_and_roles(table, files, roles)
 
     repairs: list[str] = []
     views = {}
+    conventions: defaultdict[str, dict[str, Any]] = defaultdict(dict)
     if names := [column for column in table.columns if column not in roles]:
-        views[TABLE_VIEW] = read_features(table, names)
+        views[TABLE_VIEW] = read_features(table, names, None, conventions[TABLE_VIEW])
     for name, path in pairs(files.views, "--view", "NAME=FILE").items():
         if name == TABLE_VIEW:
             raise InputError(
                 f"{name!r} is the view of TABLE's own columns. Give --view another name."
             )
-        view, notes = read_view(path, ids, id_column, files.encoding)
+        view, notes = read_view(path, ids, id_column, files.encoding, None, conventions[name])
         views[name] = _without_roles(view, table, roles, path, notes)
         repairs += notes
 
     parts: dict[str, Hypergraph] = {}
-    source: dict[str, Any] = {"id": id_column, "members": [], "edges": [], "group_by": {}}
-    for kind, specs in (("members", files.members), ("edges", files.edges)):
+    source: dict[str, Any] = {
+        "id": id_column,
+        "conventions": dict(conventions),
+        "flags": {},
+        "group_by": {},
+    }
+    for flag, specs in (
+        ("--members", files.members),
+        ("--hypergraph", files.hypergraphs),
+        ("--edges", files.edges),
+    ):
         for spec in specs:
             name = _unused(split_spec(spec)[0].name.partition(".")[0], {*parts, *views})
-            if kind == "members":
-                parts[name], notes = read_members(spec, ids, id_column, files.encoding)
+            if flag in GROUP_READERS:
+                parts[name], notes = GROUP_READERS[flag](spec, ids, id_column, files.encoding)
             else:
                 adjacency, notes = read_edges(spec, ids, files.encoding)
                 parts[name] = build.neighborhoods(adjacency, weighted=True)
-            source[kind].append(name)
+            source["flags"][name] = flag
             repairs += notes
     for column in (table.column(name, "--group-by") for name in files.group_by):
         name = _unused(column, {*parts, *views})
@@ -71,7 +94,9 @@ def read_inputs(table: Table, files: Files, roles: dict[str, str]) -> Inputs:
             view.index = ids
     X = views if files.views else views.get(TABLE_VIEW)
     hypergraph = build.join(parts) if parts else None
-    return Inputs(ids, X, hypergraph, source, roles, [*table.repairs, *repairs])
+    return Inputs(
+        ids, X, hypergraph, source, roles, list(dict.fromkeys([*table.repairs, *repairs]))
+    )
 
 
 def read_texts(table: Table, files: Files, roles: dict[str, str]) -> Inputs:
@@ -86,10 +111,10 @@ def read_texts(table: Table, files: Files, roles: dict[str, str]) -> Inputs:
 
 def refuse_structure(files: Files) -> None:
     """Refuse the options that mean nothing for texts."""
-    if files.members or files.edges or files.group_by or files.views:
+    if files.has_structure or files.views:
         raise InputError(
             "Each text is a hypergraph of its own, so a model of texts takes no --members, "
-            "--edges, --group-by or --view. Drop them."
+            "--hypergraph, --edges, --group-by or --view. Drop them."
         )
 
 

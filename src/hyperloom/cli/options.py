@@ -2,7 +2,7 @@
 
 import ast
 import difflib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -15,6 +15,48 @@ def option(flag: str, value: str, about: str) -> Any:
     return typer.Option(flag, metavar=value, help=about)
 
 
+Table = Annotated[
+    Path,
+    typer.Argument(
+        metavar="TABLE", help="CSV, TSV, xlsx, Parquet or JSON Lines; one row per node."
+    ),
+]
+Run = Annotated[Path, typer.Argument(metavar="DIR", help="What fit wrote, or a model file.")]
+Id = Annotated[
+    str | None, option("--id", "COL", "The ids. Default: a column called id, else row numbers.")
+]
+Members = Annotated[
+    list[str] | None,
+    option(
+        "--members",
+        "FILE",
+        "A table of (node, group) pairs; FILE:NODE,GROUP[,WEIGHT] names its columns. Repeatable.",
+    ),
+]
+Hypergraphs = Annotated[
+    list[str] | None,
+    option(
+        "--hypergraph",
+        "FILE",
+        "HIF .json, hMETIS .hgr, .mtx, or .txt with one hyperedge a line. Repeatable.",
+    ),
+]
+Ignore = Annotated[list[str] | None, option("--ignore", "COL", "Leave a column out. Repeatable.")]
+Edges = Annotated[
+    list[str] | None, option("--edges", "FILE", "A table of (source, target) links. Repeatable.")
+]
+GroupBy = Annotated[
+    list[str] | None,
+    option("--group-by", "COL", "Rows that share a value form a hyperedge. Repeatable."),
+]
+Views = Annotated[
+    list[str] | None,
+    option(
+        "--view",
+        "NAME=FILE",
+        "One more modality: a table joined by id, or .npy or .npz in row order. Repeatable.",
+    ),
+]
 Changes = Annotated[
     list[str] | None,
     option("--set", "KEY=VALUE", "A keyword of the model's estimator. Repeatable."),
@@ -30,7 +72,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 class Files(NamedTuple):
-    """The input that `fit` and `predict` both take."""
+    """The input that `fit`, `predict` and `embed` all take."""
 
     table: Path
     id_column: str | None
@@ -39,6 +81,19 @@ class Files(NamedTuple):
     group_by: list[str]
     views: list[str]
     encoding: str | None
+    hypergraphs: Sequence[str] = ()
+
+    @classmethod
+    def of(
+        cls, table: Path, id_column: str | None, encoding: str | None, *repeated: list[str] | None
+    ) -> "Files":
+        """Take members, hypergraphs, edges, group_by and views as Typer gives them."""
+        members, hypergraphs, edges, group_by, views = (values or [] for values in repeated)
+        return cls(table, id_column, members, edges, group_by, views, encoding, hypergraphs)
+
+    @property
+    def has_structure(self) -> bool:
+        return bool(self.members or self.hypergraphs or self.edges or self.group_by)
 
 
 def pairs(texts: Iterable[str], flag: str, form: str) -> dict[str, str]:

@@ -16,6 +16,7 @@ def check_targets(targets: Iterable[Path], force: bool, files: Files | None = No
     inputs = []
     if files is not None:
         inputs = [files.table, *(split_spec(spec)[0] for spec in (*files.members, *files.edges))]
+        inputs += map(Path, files.hypergraphs)
         inputs += [Path(view.partition("=")[2]) for view in files.views]
     for target in targets:
         if blocker := next((path for path in target.parents if path.is_file()), None):

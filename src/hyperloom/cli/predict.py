@@ -9,16 +9,17 @@ import pandas as pd
 
 from hyperloom import build
 from hyperloom.cli import outputs
-from hyperloom.cli.inputs import TABLE_VIEW, refuse_structure
+from hyperloom.cli.inputs import GROUP_READERS, TABLE_VIEW, open_table, refuse_structure
 from hyperloom.cli.options import Files, pairs
 from hyperloom.errors import InputError, counted, notify
 from hyperloom.hypergraph import Hypergraph
-from hyperloom.io.atomic import staged
+from hyperloom.io.atomic import replacing
 from hyperloom.io.columns import read_features
+from hyperloom.io.files import ending
 from hyperloom.io.nodes import read_ids
 from hyperloom.io.results import write_table
-from hyperloom.io.structure import group_by, read_links, read_members, split_spec
-from hyperloom.io.tables import Table, read_table
+from hyperloom.io.structure import group_by, read_links, split_spec
+from hyperloom.io.tables import Table
 from hyperloom.io.views import read_view
 
 
@@ -33,11 +34,9 @@ def run_predict(
 ) -> str:
     """Write the answers for a table of new rows, and return their count in words."""
     outputs.check_targets([out], force, files)
-    if no_structure and (files.members or files.edges or files.group_by):
-        raise InputError(
-            "--no-structure cannot go with --members, --edges or --group-by. Drop one."
-        )
-    table = read_table(files.table, files.encoding)
+    if no_structure and files.has_structure:
+        raise InputError("--no-structure cannot go with an option that gives structure. Drop one.")
+    table, files = open_table(files, with_structure=not no_structure)
 
     from hyperloom.estimators import load
     from hyperloom.estimators.text import TextClassifier
@@ -57,8 +56,8 @@ def run_predict(
     for repair in (*table.repairs, *request.repairs):
         notify(repair)
     probabilities = model.predict_proba(*arguments)
-    with staged(out.parent) as stage:
-        write_table(outputs.predictions(ids, model.classes_, probabilities), stage / out.name)
+    with replacing(out) as draft:
+        write_table(outputs.predictions(ids, model.classes_, probabilities), draft)
     return counted(len(ids), "row")
 
 
@@ -88,13 +87,16 @@ class _Request:
         for name in fitted.matrices:
             columns = fitted.encoders[name].columns
             kinds = {column.name: column.kind for column in columns or [] if column.used}
+            conventions = self.model.source_.get("conventions", {}).get(
+                TABLE_VIEW if name == fitted.SINGLE and len(fitted.encoders) == 1 else name
+            )
             if name in paths:
                 views[name], notes = read_view(
-                    paths[name], self.ids, self.id_column, self.files.encoding, kinds
+                    paths[name], self.ids, self.id_column, self.files.encoding, kinds, conventions
                 )
                 self.repairs += notes
             elif columns is not None and name in (TABLE_VIEW, fitted.SINGLE):
-                views[name] = read_features(self.table, list(kinds), kinds)
+                views[name] = read_features(self.table, list(kinds), kinds, conventions)
             else:
                 raise InputError(
                     f"The model was fitted with the view {name!r}. Pass --view {name}=FILE."
@@ -107,8 +109,11 @@ class _Request:
         graphs = [group.name for group in groups if group.graph]
         lists = [group.name for group in groups if not group.graph and group.name not in columns]
         parts = {}
-        for name, spec in _paired(lists, files.members, "--members").items():
-            parts[name] = self._with_fitted_ids(name, self._members(spec))
+        readers = dict.fromkeys(files.members, "--members") | dict.fromkeys(
+            files.hypergraphs, "--hypergraph"
+        )
+        for name, spec in _paired(lists, list(readers), "--members or --hypergraph").items():
+            parts[name] = self._with_fitted_ids(name, self._memberships(name, readers[spec], spec))
         for name, spec in _paired(graphs, files.edges, "--edges").items():
             parts[name] = self._links(name, spec)
         named = _paired(list(columns), files.group_by, "--group-by")
@@ -116,12 +121,15 @@ class _Request:
             if name in named or self.table.find(column):
                 parts[name] = group_by(self.table, named.get(name, column))
 
-        flags = {**dict.fromkeys(lists, "--members FILE"), **dict.fromkeys(graphs, "--edges FILE")}
-        flags |= dict.fromkeys(columns, "--group-by COL")
+        flags = {
+            name: self.model.source_.get("flags", {}).get(name, "--members") + " FILE"
+            for name in lists
+        }
+        flags |= dict.fromkeys(graphs, "--edges FILE") | dict.fromkeys(columns, "--group-by COL")
         if missing := " and ".join(
             f"{flag} for {name!r}" for name, flag in flags.items() if name not in parts
         ):
-            if not (files.members or files.edges or files.group_by):
+            if not files.has_structure:
                 instead = (
                     ", or --no-structure to answer from features alone"
                     if self.model.views_.matrices
@@ -131,9 +139,16 @@ class _Request:
             notify(f"The new rows lack part of the fitted structure. Pass {missing} to use it.")
         return build.join(parts) if parts else None
 
-    def _members(self, spec: str) -> Hypergraph:
-        hypergraph, notes = read_members(spec, self.ids, self.id_column, self.files.encoding)
+    def _memberships(self, name: str, flag: str, spec: str) -> Hypergraph:
+        hypergraph, notes = GROUP_READERS[flag](spec, self.ids, self.id_column, self.files.encoding)
         self.repairs += notes
+        by_position = flag == "--hypergraph" and ending(Path(spec)) in (".hgr", ".mtx", ".txt")
+        if by_position and hypergraph.n_edges != len(self._fitted_edges(name)):
+            raise InputError(
+                f"{spec} knows its hyperedges only by position, and has {hypergraph.n_edges:,} "
+                f"where the model has {len(self._fitted_edges(name)):,}. Name each row's groups "
+                "with --members or in a HIF file."
+            )
         return hypergraph
 
     def _links(self, name: str, spec: str) -> Hypergraph:

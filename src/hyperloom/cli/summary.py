@@ -6,6 +6,7 @@ from typing import Any
 from hyperloom.cli.inputs import Inputs
 from hyperloom.cli.terminal import say, say_table
 from hyperloom.errors import counted
+from hyperloom.features import Views
 from hyperloom.io.tables import listed
 
 _MOST_TOPICS = 8
@@ -24,7 +25,7 @@ def print_summary(name: str, inputs: Inputs, model: Any, metrics: dict[str, Any]
         f"{name}: {counted(len(inputs.ids), 'row')}, {labelled:,} with a label to learn from, "
         f"{counted(len(model.classes_), 'class', 'classes')}"
     )
-    (_describe_texts if "text" in inputs.source else _describe_nodes)(inputs, model)
+    (_describe_texts if "text" in inputs.source else describe_nodes)(inputs, model)
     _section("Members", _members(metrics.get("members", {})))
     say()
     epochs = f"{counted(model.n_epochs_, 'epoch')}, " if model.n_epochs_ else ""
@@ -33,7 +34,7 @@ def print_summary(name: str, inputs: Inputs, model: Any, metrics: dict[str, Any]
     say()
 
 
-def _describe_nodes(inputs: Inputs, model: Any) -> None:
+def describe_nodes(inputs: Inputs, model: Any) -> None:
     _section("Columns", _columns(inputs, model.views_.encoders))
     _section("Repairs", [[line] for line in (*inputs.repairs, *_filled_gaps(model))])
     _section("Structure", _structure(model))
@@ -104,8 +105,8 @@ def _structure(model: Any) -> list[list[str]]:
             what = "each row's neighbours in the graph"
         else:
             what = counted(groups[name].stop - groups[name].start, "hyperedge")
-            what += "" if name in given else " of nearest neighbours"
-        title = name if name in given or len(model.views_.encoders) > 1 else "features"
+            what += " of nearest neighbours" * (name in getattr(model.structure_, "built", ()))
+        title = "features" if name == Views.SINGLE and name not in given else name
         rows.append([title, what, f"weight {share:.0%}" if len(shares) > 1 else ""])
     if hasattr(model, "clusters_"):
         attention = ", ".join(f"{kind} {share:.0%}" for kind, share in model.attention_.items())

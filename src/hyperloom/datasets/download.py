@@ -13,7 +13,7 @@ from pathlib import Path
 import pooch
 
 from hyperloom.errors import InputError, notify
-from hyperloom.io.atomic import staged
+from hyperloom.io.atomic import replacing
 
 _GIT_BLOB = "git-blob:"
 """Marks a file of which the id in git is known, and no SHA-256."""
@@ -42,8 +42,8 @@ def fetch(name: str) -> Path:
     if not path.exists():
         notify(f"Downloading {name} into {data_home()}.")
         content = _download(url, checksum, path)
-        with staged(path.parent) as stage:
-            (stage / path.name).write_bytes(gzip.compress(content) if compressed else content)
+        with replacing(path) as draft:
+            draft.write_bytes(gzip.compress(content) if compressed else content)
     elif not _matches(path.read_bytes(), checksum, compressed):
         raise InputError(f"{path} does not have the expected checksum. Delete it to get it anew.")
     return path

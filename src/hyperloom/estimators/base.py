@@ -6,7 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from hyperloom.arrays import Matrix
+from hyperloom.errors import counted
 from hyperloom.estimators.classifier import Answers, Classifier, required
+from hyperloom.estimators.memory import require_memory
 from hyperloom.estimators.nodes import NodeEstimator
 from hyperloom.estimators.rows import align
 from hyperloom.estimators.settings import (
@@ -109,10 +111,17 @@ class NodeClassifier(NodeEstimator, Classifier):
         rows = align(X, y, hypergraph)
         given = self._supervise(rows.y, getattr(y, "name", None), validation)
         self._read_features(rows)
+        self._check_memory(rows.n_rows)
         self.structure_ = self._connect(rows.hypergraph, self._sources(X, hypergraph), given)
         self._report_gaps_in_structure()
         with seeded(self.seed_):
             self._learn(given, refits=validation is None and len(given.validation) > 0)
+
+    def _check_memory(self, n_rows: int) -> None:
+        # The logits, and the probabilities in float64 with their copies.
+        what = f"Answering {counted(n_rows, 'row')} over {len(self.classes_):,} classes"
+        cure = "Merge rare classes, or fit on fewer rows and give the others to predict."
+        require_memory(6 * n_rows * len(self.classes_), what, cure)
 
     def _learn(self, given: Supervision, refits: bool) -> None:
         self._score_validation(given.validation, self._choose(given, final=not refits))

@@ -8,7 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from hyperloom.arrays import Matrix
+from hyperloom.errors import counted
 from hyperloom.estimators.base import Answers, NodeClassifier
+from hyperloom.estimators.memory import free_bytes, require_memory
 from hyperloom.estimators.settings import (
     AUTO,
     NON_NEGATIVE,
@@ -72,6 +74,17 @@ class NetworkClassifier(NodeClassifier):
     ) -> Objective:
         x = as_operand(features, device=resolve_device(self.device))
         return FullBatch(network, lambda: network(x, operator), given)
+
+    def _check_memory(self, n_rows: int) -> None:
+        super()._check_memory(n_rows)
+        if self.layers > 1 and resolve_device(self.device).type == "cpu":
+            width = sum(self.views_.matrices[name].shape[1] for name in self.feature_views_)
+            # A weight has a gradient and Adam's two means, and a hidden value at least two copies.
+            weights = width + (self.layers - 2) * self.hidden + len(self.classes_)
+            per_unit = 4 * weights + 3 * n_rows * (self.layers - 1)
+            fitting = max(1, free_bytes() // (16 * per_unit))
+            what = f"A network of width {self.hidden:,} on {counted(n_rows, 'row')}"
+            require_memory(per_unit * self.hidden, what, f"Try --set hidden={min(fitting, 64)}.")
 
     def _choose(self, given: Supervision, final: bool) -> np.ndarray:
         self.history_ = self._train(given, self.epochs, "Training" if final else "Choosing")

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from hyperloom import __version__
 from hyperloom.errors import InputError
+from hyperloom.estimators.memory import explaining_exhaustion
 from hyperloom.estimators.settings import NONE, check_settings, setting, settings, whole
 from hyperloom.io.model_file import MODEL_FILE, read_model, write_model
 
@@ -67,7 +68,8 @@ class StoredEstimator(BaseEstimator):
         fresh: Any = type(self)(**self.get_params())
         fresh.seed_ = int(np.random.default_rng(self.random_state).integers(2**62))
         fresh.source_ = {}  # The command line notes here how it read the input.
-        fresh._fit(*arguments)
+        with explaining_exhaustion():
+            fresh._fit(*arguments)
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.update(vars(fresh))
         return self

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from hyperloom.errors import InputError, notify
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.io import hif, member_lists, numbered
-from hyperloom.io.atomic import staged
+from hyperloom.io.atomic import replacing
 from hyperloom.io.files import ending
 from hyperloom.io.records import AnnotatedHypergraph, Records, records_of
 
@@ -97,8 +97,7 @@ def read_records(path: Path, encoding: str | None = None) -> Records:
 
 def write_records(records: Records, path: Path) -> None:
     target = format_of(path)
-    with staged(path.parent) as stage:
-        draft = stage / path.name
+    with replacing(path) as draft:
         if path.suffix.lower() == ".gz":
             target.write(records, plain := draft.with_suffix(""))
             draft.write_bytes(gzip.compress(plain.read_bytes(), compresslevel=6, mtime=0))

@@ -17,7 +17,7 @@ from safetensors.numpy import save_file
 from hyperloom.arrays import as_matrix
 from hyperloom.errors import InputError
 from hyperloom.hypergraph import Group, Hypergraph
-from hyperloom.io.atomic import staged
+from hyperloom.io.atomic import replacing
 
 FORMAT_VERSION = 1
 MODEL_FILE = "model.safetensors"
@@ -30,8 +30,7 @@ def write_model(content: dict[str, Any], path: Path) -> None:
     tensors: dict[str, np.ndarray] = {}
     tree = _pack(content, tensors)
     header = {"format": FORMAT_VERSION, "sha256": _checksum(tree, tensors), "content": tree}
-    with staged(path.parent) as stage:
-        draft = stage / path.name
+    with replacing(path) as draft:
         draft.touch()
         mode = draft.stat().st_mode  # safetensors makes its files private, whatever the umask.
         try:
