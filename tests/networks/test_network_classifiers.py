@@ -120,6 +120,18 @@ def test_the_unit_of_the_weights_does_not_matter(name):
     assert_allclose(small.predict_proba(*REQUEST), large.predict_proba(*REQUEST), atol=1e-5)
 
 
+@pytest.mark.parametrize("name", ["hgnn+", "hnhn", "hypergcn", "allset"])
+def test_the_faster_objectives_train_as_the_full_batch_does(name, monkeypatch):
+    def fit():
+        model = MODELS[name](layers=2, hidden=16, epochs=5, dropout=0, input_dropout=0)
+        model.fit(X, hide(Y, 10), random_hypergraph(150, 100, density=0.015))
+        return [*model.history_.loss, *model.history_.validation_loss]
+
+    tuned = fit()
+    monkeypatch.setattr(MODELS[name], "_objective", PoolingClassifier._objective)
+    assert_allclose(tuned, fit(), atol=1e-4)
+
+
 def test_layer_decay_acts_on_the_layers_alone():
     free, decayed = (
         MODELS["unigcnii"](epochs=30, weight_decay=0, layer_decay=decay)
@@ -135,8 +147,8 @@ def test_a_subclass_needs_only_its_network():
     class Mine(PoolingClassifier):
         network_type = hl.nn.HGNN
 
-    mine = Mine(epochs=20, self_loops=False).fit(X, hide(Y), HYPERGRAPH)
-    theirs = hl.HGNNClassifier(epochs=20, residual=0).fit(X, hide(Y), HYPERGRAPH)
+    mine = Mine(layers=1, epochs=20, self_loops=False).fit(X, hide(Y), HYPERGRAPH)
+    theirs = hl.HGNNClassifier(layers=1, epochs=1, residual=0).fit(X, hide(Y), HYPERGRAPH)
     theirs._adopt({k: v.numpy() for k, v in mine.network_.state_dict().items()}, 6)
     assert_allclose(mine.predict_proba(*REQUEST), theirs.predict_proba(*REQUEST), atol=1e-5)
 

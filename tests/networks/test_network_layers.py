@@ -189,6 +189,7 @@ def edhnn_network(network, x, H, w):
     [
         (lambda: HGNNPlus(5, 8, 3), stacked(hgnn_plus)),
         (lambda: HNHN(5, 8, 3), stacked(hnhn)),
+        (lambda: HNHN(5, 8, 3, alpha=1, beta=0, narrow=True), stacked(hnhn)),
         (lambda: HyperGCN(5, 8, 3), fast_hypergcn),
         (lambda: HyperGCN(5, 8, 3, fast=False), stacked(hypergcn)),
         (lambda: UniGCNII(5, 8, 3), unigcnii_network),
@@ -210,6 +211,14 @@ def test_tied_members_still_give_two_ends():
         MediatorGraph(scores, AWKWARD)(torch.eye(7, dtype=torch.float64)),
         mediator_matrix(scores, *matrices(AWKWARD)),
     )
+
+
+@given(hypergraphs)
+def test_the_mediator_graph_folds_into_one_matrix(hypergraph):
+    scores, x = signal(hypergraph.n_nodes, 1), signal(hypergraph.n_nodes, 2, seed=1)
+    folded = MediatorGraph(scores, hypergraph).operator()
+    assert_close(folded(x), mediator_matrix(scores, *matrices(hypergraph)) @ x)
+    assert folded.factors[0].nnz <= 4 * hypergraph.n_memberships + hypergraph.n_nodes
 
 
 def test_attention_survives_scores_far_apart():

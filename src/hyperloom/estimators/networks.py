@@ -12,7 +12,7 @@ import torch
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
-from hyperloom.arrays import Matrix, dense
+from hyperloom.arrays import Matrix, dense, reciprocal, rescaled
 from hyperloom.errors import InputError
 from hyperloom.estimators.classifier import Answers
 from hyperloom.estimators.hyperedges import HypergraphClassifier
@@ -20,7 +20,6 @@ from hyperloom.estimators.network import NetworkClassifier
 from hyperloom.estimators.settings import (
     FLAG,
     NON_NEGATIVE,
-    POSITIVE,
     RATE,
     SHARE,
     Rule,
@@ -38,13 +37,16 @@ from hyperloom.nn.hgnn_plus import HGNNPlus
 from hyperloom.nn.hnhn import HNHN
 from hyperloom.nn.hypergcn import HyperGCN
 from hyperloom.nn.unigcnii import UniGCNII
+from hyperloom.ops.operator import Operator
 from hyperloom.ops.primitives import Operand, as_operand
 from hyperloom.ops.smoothing import Structure
 from hyperloom.structure import newcomers
 from hyperloom.structure.extension import Arrival
+from hyperloom.structure.receptive import ReceptiveField
 from hyperloom.structure.singletons import WithSingletons
 from hyperloom.training.full_batch import FullBatch, Supervision
 from hyperloom.training.loop import History, Objective, Schedule, train
+from hyperloom.training.tuned_hgnn import TunedHGNN
 
 _EXPONENT = number("a number from -10 to 10", lambda v: abs(v) <= 10)
 _MODULE = Rule(
@@ -120,21 +122,45 @@ class PoolingClassifier(NetworkClassifier, HypergraphClassifier):
             yield self._run(features[rows], newcomers.joining(hypergraph, batch, like, notes))
 
 
-class HGNNPlusClassifier(PoolingClassifier, name="hgnn+"):
+class _MessagesOnlyClassifier(PoolingClassifier):
+    """For networks in which a node's own row reaches its output only through hyperedges."""
+
+    def _objective(
+        self, network: Any, features: Matrix, operator: Any, given: Supervision
+    ) -> Objective:
+        return ReceptiveField(network, self.layers, features, operator, given)
+
+
+class HGNNPlusClassifier(_MessagesOnlyClassifier, name="hgnn+"):
     """HGNN+ (Gao et al., 2023), with the keywords of `PoolingClassifier`."""
 
     network_type = HGNNPlus
 
+    def _objective(
+        self, network: Any, features: Matrix, operator: Any, given: Supervision
+    ) -> Objective:
+        if self.layers != 2:
+            return super()._objective(network, features, operator, given)
+        looped = self._looped.hypergraph
+        means = [
+            rescaled(looped.incidence(), reciprocal(looped.node_degrees), looped.edge_weights),
+            rescaled(looped.transposed(), reciprocal(looped.edge_degrees)),
+        ]
+        return TunedHGNN(network, features, Operator(means), given)
+
 
 @settings
-class HNHNClassifier(PoolingClassifier, name="hnhn"):
-    """HNHN (Dong et al., 2020). See `nn.HNHNConv` for `alpha` and `beta`."""
+class HNHNClassifier(_MessagesOnlyClassifier, name="hnhn"):
+    """HNHN (Dong et al., 2020). See `nn.HNHNConv` and `nn.HNHN` for its own keywords."""
 
     alpha: float = setting(-1.5, _EXPONENT)
     beta: float = setting(-0.5, _EXPONENT)
+    narrow: bool = setting(False, FLAG)
+    self_loops: bool = setting(False, FLAG)
+    input_dropout: float = setting(0.5, RATE)
 
     network_type = HNHN
-    network_keywords = ("alpha", "beta")
+    network_keywords = ("alpha", "beta", "narrow")
 
 
 @settings
@@ -150,8 +176,12 @@ class HyperGCNClassifier(PoolingClassifier, name="hypergcn"):
     def _objective(
         self, network: Any, features: Matrix, operator: Any, given: Supervision
     ) -> Objective:
-        x = as_operand(features, device=resolve_device(self.device))
-        return super()._objective(network, features, network.prepare(x, operator), given)
+        if self.fast:
+            x = as_operand(features, device=resolve_device(self.device))
+            operator = network.graph(x, operator).operator()
+            if self.layers == 2:
+                return TunedHGNN(network, features, operator, given)
+        return super()._objective(network, features, operator, given)
 
 
 @settings
@@ -192,13 +222,12 @@ def _decay(parameter: Any, rate: float) -> None:
 
 
 @settings
-class AllSetClassifier(PoolingClassifier, name="allset"):
+class AllSetClassifier(_MessagesOnlyClassifier, name="allset"):
     """AllSetTransformer (Chien et al., 2022). `hidden` is a multiple of `heads`."""
 
     heads: int = setting(4, whole(1))
     layers: int = setting(1, whole(1))
-    input_dropout: float = setting(0.2, RATE)
-    lr: float = setting(0.01, POSITIVE)
+    input_dropout: float = setting(0.5, RATE)
 
     network_type = AllSetTransformer
     network_keywords = ("heads",)
@@ -249,7 +278,7 @@ class ModuleClassifier(PoolingClassifier, name="module"):
         """Write the fitted model to one safetensors file, with a name in place of the module."""
         check_is_fitted(self)
         named = type(self)()
-        vars(named).update(vars(self))
+        named.__dict__.update(vars(self))
         if callable(self.module):
             named.module = type(self.network_.module).__name__
         super(ModuleClassifier, named).save(path)
@@ -264,7 +293,7 @@ class ModuleClassifier(PoolingClassifier, name="module"):
             self.module = module
             self._adopt(weights, self.n_inputs_)
         except RuntimeError as error:
-            vars(self).update(before)
+            self.__dict__.update(before)
             raise InputError(
                 f"The saved weights do not fit this module. Give the one used at fit. {error}"
             ) from None

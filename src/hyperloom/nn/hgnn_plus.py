@@ -16,6 +16,11 @@ class HGNNPlusConv(nn.Module):
         super().__init__()
         self.theta = Linear(in_features, out_features, bias)
 
+    @property
+    def bias(self) -> Tensor | None:
+        """b, which passes through both means unchanged unless the node is isolated."""
+        return self.theta.bias
+
     def forward(self, x: Operand, hypergraph: Structure) -> Tensor:
         """Map ``(n_nodes, in_features)`` to ``(n_nodes, out_features)``."""
         messages = self.theta(x)

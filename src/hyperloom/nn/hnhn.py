@@ -34,8 +34,9 @@ class HNHNConv(nn.Module):
     ) -> None:
         super().__init__()
         self.alpha, self.beta = alpha, beta
-        self.node_theta = Linear(in_features, edge_features or out_features)
-        self.edge_theta = Linear(edge_features or out_features, out_features)
+        edge_features = edge_features or out_features
+        self.node_theta = Linear(in_features, edge_features)
+        self.edge_theta = Linear(edge_features, out_features)
 
     def forward(self, x: Operand, hypergraph: Structure) -> Tensor:
         """Map ``(n_nodes, in_features)`` to ``(n_nodes, out_features)``."""
@@ -46,7 +47,11 @@ class HNHNConv(nn.Module):
 
 
 class HNHN(Stack):
-    """`layers` of `HNHNConv`, with ReLU and dropout between them. It returns logits."""
+    """`layers` of `HNHNConv`, with ReLU and dropout between them. It returns logits.
+
+    Hyperedges have `hidden` neurons. If `narrow`, those of the last layer have only `out_features`,
+    which is faster and less accurate.
+    """
 
     def __init__(
         self,
@@ -58,7 +63,8 @@ class HNHN(Stack):
         input_dropout: float = 0.0,
         alpha: float = -1.5,
         beta: float = -0.5,
+        narrow: bool = False,
     ) -> None:
         widths = [in_features, *[hidden] * (layers - 1), out_features]
-        layer = partial(HNHNConv, edge_features=hidden, alpha=alpha, beta=beta)
+        layer = partial(HNHNConv, edge_features=None if narrow else hidden, alpha=alpha, beta=beta)
         super().__init__(layer, widths, dropout, input_dropout)

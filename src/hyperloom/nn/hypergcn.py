@@ -1,12 +1,15 @@
 """HyperGCN with mediators (Yadati et al., NeurIPS 2019)."""
 
+import scipy.sparse as sp
 import torch
 from torch import Tensor, nn
 
+from hyperloom.arrays import rescaled
 from hyperloom.nn.linear import Linear
 from hyperloom.nn.randomness import generator
 from hyperloom.nn.stack import Stack
-from hyperloom.ops.pooling import pools
+from hyperloom.ops.operator import Operator
+from hyperloom.ops.pooling import pools, to_scipy
 from hyperloom.ops.primitives import Operand
 from hyperloom.ops.smoothing import Structure
 
@@ -32,6 +35,13 @@ class MediatorGraph:
 
     def __call__(self, x: Tensor) -> Tensor:
         return self._scale * self._adjacent(self._scale * x)
+
+    def operator(self) -> Operator:
+        """Return the map as one matrix, with at most four entries a membership and the loops."""
+        own, scale = (column[:, 0].cpu().numpy() for column in (self._own, self._scale))
+        of_ends = to_scipy(self._to_ends) @ to_scipy(self._members.matrix)
+        of_mediators = to_scipy(self._to_mediators) @ to_scipy(self._ends.matrix)
+        return Operator([rescaled(of_ends + of_mediators + sp.diags_array(own), scale, scale)])
 
     def _adjacent(self, x: Tensor) -> Tensor:
         heard = self._to_ends @ self._members.sum(x) + self._to_mediators @ self._ends.sum(x)
@@ -83,15 +93,15 @@ class HyperGCN(Stack):
         self.fast = fast
         self.register_buffer("direction", torch.randn(in_features, 1, generator=generator()))
 
-    def prepare(self, x: Operand, hypergraph: Structure) -> Structure:
-        """Return what the layers run on. Pass it as the hypergraph while `x` stays the same."""
-        return _graph(x, self.direction, hypergraph) if self.fast else hypergraph
+    def graph(self, x: Operand, hypergraph: Structure) -> MediatorGraph | Operator:
+        """Return the graph of `x`. It can stand in for the hypergraph while `x` stays the same."""
+        return _graph(x, self.direction, hypergraph)
 
     def outputs(self, x: Operand, hypergraph: Structure) -> tuple[Tensor, Tensor]:
-        return super().outputs(x, self.prepare(x, hypergraph))
+        return super().outputs(x, self.graph(x, hypergraph) if self.fast else hypergraph)
 
 
-def _graph(x: Operand, direction: Tensor, hypergraph: Structure) -> MediatorGraph:
-    if isinstance(hypergraph, MediatorGraph):
+def _graph(x: Operand, direction: Tensor, hypergraph: Structure) -> MediatorGraph | Operator:
+    if isinstance(hypergraph, MediatorGraph | Operator):
         return hypergraph
     return MediatorGraph((x @ direction).detach(), hypergraph)

@@ -1,9 +1,11 @@
 """The two steps of message passing: from nodes into hyperedges, and from those back to nodes."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+import scipy.sparse as sp
 import torch
 from torch import Tensor
 
@@ -92,7 +94,8 @@ class Pool:
         return scores.index_select(0, self.matrix.index.columns)
 
 
-class Pools(NamedTuple):
+@dataclass(frozen=True)
+class Pools:
     """``H^T`` and ``H W`` as pools, whose `degrees` are those of the hyperedges and of the nodes.
 
     Layers take it in place of a hypergraph.
@@ -100,6 +103,9 @@ class Pools(NamedTuple):
 
     to_edges: Pool
     to_nodes: Pool
+
+    def __iter__(self) -> Iterator[Pool]:
+        return iter((self.to_edges, self.to_nodes))
 
     def __call__(self, x: Tensor) -> Tensor:
         """Return ``P x``, which is what `smooth` asks of a stand-in for a hypergraph."""
@@ -110,10 +116,11 @@ class Pools(NamedTuple):
 _pools: WeakKeyDictionary[Hypergraph, dict[object, Pools]] = WeakKeyDictionary()
 
 
-def pools(hypergraph: Structure, like: Tensor) -> Pools:
+def pools(hypergraph: Structure | Iterator[Pools], like: Tensor) -> Pools:
     """Return the pools into hyperedges and into nodes, in the dtype and on the device of `like`.
 
-    They are made once for each hypergraph. A hyperedge of weight 0 counts as empty.
+    They are made once for each hypergraph. A hyperedge of weight 0 counts as empty. An iterator
+    gives each layer that asks its own pools.
 
     Examples
     --------
@@ -124,6 +131,8 @@ def pools(hypergraph: Structure, like: Tensor) -> Pools:
     """
     if isinstance(hypergraph, Pools):
         return hypergraph
+    if isinstance(hypergraph, Iterator):
+        return next(hypergraph)
     if not isinstance(hypergraph, Hypergraph):
         raise InputError(
             f"This layer needs a Hypergraph, not {type(hypergraph).__name__}. "
@@ -141,6 +150,14 @@ def pools(hypergraph: Structure, like: Tensor) -> Pools:
             Pool(outward, like.new_tensor(hypergraph.edge_degrees[:, None])),
         )
     return cache[key]
+
+
+def to_scipy(matrix: SparseMatrix) -> sp.csr_array:
+    """Return a copy of `matrix` without its stored zeros."""
+    parts = (matrix.values, matrix.index.columns, matrix.index.offsets)
+    copy = sp.csr_array(tuple(part.cpu().numpy() for part in parts), matrix.shape, copy=True)
+    copy.eliminate_zeros()
+    return copy
 
 
 def inverse_root(degrees: Tensor) -> Tensor:
