@@ -165,3 +165,9 @@ def test_the_callers_arrays_are_left_alone():
     for scale in (True, False):
         model(scale=scale, input_dropout=0.5).fit(x, Y)
     assert_array_equal(x, X.astype(np.float32))
+
+
+def test_a_flag_that_is_nearly_always_set_stays_a_flag_among_counts():
+    counts = np.c_[np.random.default_rng(0).random((200, 99)) < 0.1, np.arange(200) > 1]
+    x = Encoder.fit(counts, "X", scale=True)[1].toarray()
+    assert_allclose(x, counts / np.linalg.norm(counts, axis=1, keepdims=True), atol=1e-6)

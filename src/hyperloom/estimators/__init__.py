@@ -3,6 +3,7 @@
 from hyperloom.estimators.auto import AutoClassifier
 from hyperloom.estimators.dhgnn import DHGNNClassifier
 from hyperloom.estimators.dual_view import DualViewClassifier
+from hyperloom.estimators.embedder import Embedder
 from hyperloom.estimators.hgnn import ChebyshevClassifier, GCNClassifier, HGNNClassifier
 from hyperloom.estimators.hypergat import HyperGATClassifier
 from hyperloom.estimators.networks import (
@@ -25,6 +26,7 @@ __all__ = [
     "DHGNNClassifier",
     "DualViewClassifier",
     "EDHNNClassifier",
+    "Embedder",
     "GCNClassifier",
     "HGNNClassifier",
     "HGNNPlusClassifier",

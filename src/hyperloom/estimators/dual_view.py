@@ -1,11 +1,10 @@
 """The dual-view network as a classifier."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from hyperloom.arrays import Matrix
 from hyperloom.errors import InputError, counted, notify
@@ -195,38 +194,15 @@ class DualViewClassifier(NetworkClassifier, name="dual-view"):
         agreement = min(2, 240 / len(given.train)) if self.agreement == "auto" else self.agreement
         return CoTraining(network, x, operator, given, agreement, self.weigh)
 
-    def _answer_fitted(self) -> Any:
-        signals = []
-
-        def noting(operator: Any) -> Structure:
-            def smooth(x: Tensor) -> Tensor:
-                signals.append(x)
-                return operator(x)
-
-            return smooth
-
-        answers = self._run_views(self._features(), list(map(noting, self.structure_.operator())))
-        self._smoothed[:] = signals
-        return answers
-
-    def _answer(self, matrices: Mapping[str, Matrix], arrival: Any) -> Any:
-        if not self._smoothed:
-            self._answer_fitted()
-        signals = iter(self._smoothed)
-
-        def meeting(extension: Any) -> Structure:
-            extension = extension.with_echo() if self.layers > 1 else extension
-            return lambda x: extension(next(signals), x)
-
-        extensions = list(map(meeting, self.structure_.extension(arrival)))
-        return self._run_views(self._features(matrices, arrival), extensions)
+    def _each(self, wrap: Callable[[Any], Structure], operators: Any) -> Any:
+        return [wrap(operator) for operator in operators]
 
     @torch.no_grad()
-    def _run_views(self, features: Matrix, views: Sequence[Structure]) -> DualViewAnswers:
+    def _run(self, features: Matrix, structure: Any) -> Any:
         device = resolve_device(self.device)
         network: Any = self.network_.to(device)
         logits, fused, embeddings, attention = (
-            part.cpu() for part in network.outputs(as_operand(features, device=device), views)
+            part.cpu() for part in network.outputs(as_operand(features, device=device), structure)
         )
         by_view = dict(zip(self.structure_.views, embeddings.numpy(), strict=True))
         probabilities = logits.double().softmax(dim=1).numpy()

@@ -1,6 +1,6 @@
 """The classifiers that train a network."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -24,9 +24,10 @@ from hyperloom.estimators.settings import (
 )
 from hyperloom.nn.randomness import seeded
 from hyperloom.nn.stack import Stack
+from hyperloom.ops.operator import Operator
 from hyperloom.ops.primitives import as_operand
 from hyperloom.ops.smoothing import Structure
-from hyperloom.structure.extension import Arrival
+from hyperloom.structure.extension import Arrival, Extension
 from hyperloom.training.full_batch import FullBatch, Supervision
 from hyperloom.training.loop import History, Objective, Schedule, train
 
@@ -141,27 +142,38 @@ class NetworkClassifier(NodeClassifier):
 
     def _answer_fitted(self) -> Answers:
         """Run the network on the fitted rows, noting each signal that it smooths."""
-        operator, signals = self.structure_.operator(), []
+        signals = []
 
-        def noting(x: Tensor) -> Tensor:
-            signals.append(x)
-            return operator(x)
+        def noting(operator: Operator) -> Structure:
+            def smooth(x: Tensor) -> Tensor:
+                signals.append(x)
+                return operator(x)
 
-        answers = self._run(self._features(), noting)
+            return smooth
+
+        answers = self._run(self._features(), self._each(noting, self.structure_.operator()))
         self._smoothed[:] = signals
         return answers
 
     def _answer(self, matrices: Mapping[str, Matrix], arrival: Arrival) -> Answers:
         if not self._smoothed:
             self._answer_fitted()
-        # Each time the network smooths, new rows meet what the fitted rows held at that point.
-        extension, signals = self.structure_.extension(arrival), iter(self._smoothed)
-        if len(self._smoothed) > 1:
-            extension = extension.with_echo()
-        return self._run(self._features(matrices, arrival), lambda x: extension(next(signals), x))
+        signals = iter(self._smoothed)
+
+        def meeting(extension: Extension) -> Structure:
+            # Each time the network smooths, new rows meet what the fitted rows held at that point.
+            extension = extension.with_echo() if self.layers > 1 else extension
+            return lambda x: extension(next(signals).to(x.device), x)
+
+        structure = self._each(meeting, self.structure_.extension(arrival))
+        return self._run(self._features(matrices, arrival), structure)
+
+    def _each(self, wrap: Callable[[Any], Structure], operators: Any) -> Any:
+        """Wrap the structure's one operator. A network that has several wraps them all."""
+        return wrap(operators)
 
     @torch.no_grad()
-    def _run(self, features: Matrix, structure: Structure) -> Answers:
+    def _run(self, features: Matrix, structure: Any) -> Answers:
         device = resolve_device(self.device)
         network: Any = self.network_.to(device)
         logits, embedding = network.outputs(as_operand(features, device=device), structure)

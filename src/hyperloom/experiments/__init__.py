@@ -1,7 +1,16 @@
 """The experiments behind ``hyperloom reproduce``."""
 
-from hyperloom.experiments import auto, dhgnn, dual_view, hgnn, hypergat, modalities, networks
+from hyperloom.experiments import (
+    auto,
+    dhgnn,
+    dual_view,
+    embeddings,
+    hgnn,
+    hypergat,
+    modalities,
+    networks,
+)
 
-_PAPERS = (hgnn, modalities, dhgnn, dual_view, hypergat, networks, auto)
+_PAPERS = (hgnn, modalities, dhgnn, dual_view, hypergat, networks, auto, embeddings)
 
 EXPERIMENTS = {name: found for paper in _PAPERS for name, found in paper.EXPERIMENTS.items()}

@@ -51,7 +51,10 @@ class Scaler(NamedTuple):
         usual = np.median(typical[filled > 0]) if filled.any() else 1.0
         shift, factor = np.zeros(x.shape[1]), 1 / np.where(typical > _LOUD * usual, typical, usual)
         # A measurement among the counts, such as an age, would otherwise set every row's length.
-        measured = np.flatnonzero(filled > x.shape[0] / 2)
+        # A flag is none: standardising one that is nearly always set would magnify its few zeros.
+        common = np.flatnonzero(filled > x.shape[0] / 2)
+        values = x[:, common].toarray()
+        measured = common[((values != 0) & (values != values.max(axis=0))).any(axis=0)]
         shift[measured], factor[measured] = _standardization(x[:, measured].toarray())
         return cls(shift, factor, counts=True)
 
