@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from hyperloom.errors import InputError
+from hyperloom.errors import counted, notify
 from hyperloom.estimators.blending import _FLOOR, Blend, Trial
 from hyperloom.estimators.classifier import Answers
 from hyperloom.estimators.settings import one_of, setting, settings
@@ -18,13 +18,15 @@ from hyperloom.text.tokens import Tokens, sentences, tokenize
 from hyperloom.text.vocabulary import STEMMERS
 from hyperloom.training.full_batch import Supervision
 
-_LINEAR: dict[str, dict[str, Any]] = {
-    "svm, words": {"kind": "terms"},
-    "naive-bayes svm, word pairs": {"kind": "pairs", "bayes": True},
-    "svm, letters": {"kind": "letters"},
+_LINEAR = {
+    "naive-bayes svm, words": ("terms", True),
+    "svm, opening words stressed": ("openings", False),
+    "naive-bayes svm, word pairs": ("pairs", True),
+    "svm, runs of letters": ("letters", False),
 }
+"""Each linear member's kind of features and whether naive Bayes scales them, cheapest first."""
 _HYPERGAT = "hypergat"
-_STEPS = 256
+_PATH_STEPS = 256
 
 
 @settings
@@ -55,10 +57,6 @@ class AutoTextClassifier(Blend, TextClassifier, name="auto-text"):
         super()._fit(X, y, validation)
 
     def _learn(self, tokens: Tokens, given: Supervision, refits: bool) -> None:
-        if not tokens.by_text()[given.train].nnz:
-            raise InputError(
-                "The training texts have no words. Check that they are the right ones."
-            )
         reading = Reading(tokens, self.stemmer)
         members = {name: self._member(name) for name in [*_LINEAR, _HYPERGAT]}
 
@@ -76,17 +74,21 @@ class AutoTextClassifier(Blend, TextClassifier, name="auto-text"):
             if refits and self._has_time_for(name):
                 member._deadline = self._deadline
                 member.learn(reading, given.without_validation(), refit=True)
+        self.blank_ = _probabilities(self._ask(Reading(tokenize([""]), self.stemmer)))
 
     def _member(self, name: str) -> Any:
         if name in _LINEAR:
-            return LinearMember(n_classes=len(self.classes_), seed=self.seed_, **_LINEAR[name])
-        member = HyperGATMember(stemmer=self.stemmer, device=self.device, verbose=self.verbose)
+            return LinearMember(*_LINEAR[name], len(self.classes_), self.seed_)
+        member = HyperGATMember(stemmer=self.stemmer, device=self.device)
         member.classes_, member.seed_ = self.classes_, self.seed_
         return member
 
     def _answer(self, tokens: Tokens) -> Answers:
         answers = self._ask(Reading(tokens, self.stemmer))
-        return Answers(self._blend(_probabilities(answers)), answers[self.embedder_].embedding)
+        probabilities = self._blend(_probabilities(answers))
+        if blank := int((abs(probabilities - self._blend(self.blank_)).max(axis=1) < 1e-6).sum()):
+            notify(f"{counted(blank, 'text')} without a known word got one default answer.")
+        return Answers(probabilities, answers[self.embedder_].embedding)
 
     def _ask(self, reading: Reading) -> dict[str, Answers]:
         self._members[self.embedder_].device = self.device
@@ -95,25 +97,27 @@ class AutoTextClassifier(Blend, TextClassifier, name="auto-text"):
     def _explain(self, tokens: Tokens) -> Explanation:
         reading = Reading(tokens, self.stemmer)
         found = _probabilities(self._ask(reading))
-        blank = _probabilities(self._ask(Reading(tokenize([""]), self.stemmer)))
         (probabilities,) = self._blend(found)
         best = int(probabilities.argmax())
         credits = [
             self._members[name].credit(reading, slopes)
-            for name, slopes in self._slopes(blank, found, best).items()
+            for name, slopes in self._slopes(found, best).items()
         ]
         prediction = self.classes_.tolist()[best]
         return Explanation(prediction, float(probabilities[best]), *_evidence(reading, credits))
 
-    def _slopes(
-        self, start: Mapping[str, np.ndarray], end: Mapping[str, np.ndarray], best: int
-    ) -> dict[str, np.ndarray]:
-        """Return how each member's logits move the blend's log-odds of class `best`."""
-        along = (np.arange(_STEPS)[:, None] + 0.5) / _STEPS
-        path = {
-            name: softmax((1 - along) * np.log(start[name]) + along * np.log(end[name]), axis=1)
-            for name in self.weights_
-        }
+    def _slopes(self, found: Mapping[str, np.ndarray], best: int) -> dict[str, np.ndarray]:
+        """Return how each member's logits move the blend's log-odds of class `best`.
+
+        These are mean gradients on the straight way from an empty text's logits to this text's
+        (Sundararajan et al., ICML 2017). At the end alone, a sure member would get no credit.
+        """
+        along = (np.arange(_PATH_STEPS)[:, None] + 0.5) / _PATH_STEPS
+        path = {}
+        for name in self.weights_:
+            start, end = np.log(self.blank_[name]), np.log(found[name])
+            path[name] = softmax(start + along * (end - start), axis=1)
+        # The log-odds rise with this class's logit, and fall with its rivals', by their shares.
         contrast = -self._blend(path)
         contrast[:, best] = 0
         contrast /= -contrast.sum(axis=1, keepdims=True)

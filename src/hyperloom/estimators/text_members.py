@@ -3,7 +3,7 @@
 import math
 import time
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,17 +15,19 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
 from hyperloom.arrays import entry_rows
+from hyperloom.errors import InputError
 from hyperloom.estimators.classifier import Answers
 from hyperloom.estimators.hypergat import HyperGATClassifier
 from hyperloom.estimators.settings import resolve_device
 from hyperloom.text.explanation import Topic, evidence
-from hyperloom.text.grams import Grams, Reading
+from hyperloom.text.grams import Reading
 from hyperloom.text.ragged import ones_at
 from hyperloom.text.tokens import Tokens
 from hyperloom.training.full_batch import Supervision
 from hyperloom.training.loop import History
 
 _MOST_FEATURES, _MOST_WEIGHTS = 200_000, 4_000_000
+_PASSES, _HURRIED_PASSES = 100, 2
 _SHARPNESS = 4.0
 """Turns margins into logits, roughly: the blend's weights do the rest of the calibration."""
 
@@ -42,21 +44,27 @@ class Credit(NamedTuple):
 class LinearMember:
     """A linear SVM for each class, on TF-IDF features of one `kind` of `Reading`.
 
-    With `bayes`, each class scales the features by their naive-Bayes log-count ratios (Wang and
-    Manning, ACL 2012). Only the commonest features are kept, which bounds the model's size.
+    With `bayes`, each class scales the features by the square root of their naive-Bayes log-count
+    ratios, a milder form of Wang and Manning (ACL 2012). Only the commonest features are kept,
+    which bounds the model's size. Its embedding is its logits.
     """
 
     kind: str
+    bayes: bool
     n_classes: int
     seed: int
-    bayes: bool = False
-    cost: float = 1.0
-    _deadline: float = field(default=math.inf, init=False)
+
+    _deadline = math.inf
 
     def learn(self, reading: Reading, given: Supervision, refit: bool = False) -> None:
-        grams, labels = self._grams(reading), given.labels[given.train]
-        counts = grams.by_text()[given.train]
-        holders = np.bincount(counts.indices, minlength=len(grams.names))
+        """Learn from the training texts. A `refit` may use what an earlier call chose."""
+        grams, labels = getattr(reading, self.kind), given.labels[given.train]
+        counts = grams.by_text[given.train]
+        if not counts.nnz:
+            raise InputError(
+                "The training texts have no words. Check that they are the right ones."
+            )
+        holders = np.bincount(counts.indices)
         most = min(_MOST_FEATURES, _MOST_WEIGHTS // self.n_classes, np.count_nonzero(holders))
         kept = np.argsort(-holders, kind="stable")[:most]
         self.names_ = pd.Index(grams.names[kept], dtype=object)
@@ -65,46 +73,47 @@ class LinearMember:
         self.weights_ = np.zeros((most, self.n_classes), np.float32)
         self.biases_ = np.full(self.n_classes, -_SHARPNESS)
         for code in np.unique(labels):
-            self.weights_[:, code], self.biases_[code] = self._separate(x, labels == code)
+            inside = labels == code
+            scale = _bayes_scale(x, inside, holders[kept]) if self.bayes else np.ones(most)
+            self.weights_[:, code], self.biases_[code] = self._separate(x, inside, scale)
 
     def answer(self, reading: Reading, rows: Any = slice(None)) -> Answers:
-        logits = self._features(self._grams(reading), rows)[0] @ self.weights_ + self.biases_
+        grams = getattr(reading, self.kind)
+        x = self._weighted(grams.by_text[rows] @ self._known(grams.names))
+        logits = x @ self.weights_ + self.biases_
         return Answers(softmax(logits, axis=1), logits.astype(np.float32))
 
     def credit(self, reading: Reading, slopes: np.ndarray) -> Credit:
         """Share out ``slopes @ logits`` of one text, less that of an empty one."""
-        grams = self._grams(reading)
-        x, known = self._features(grams, slice(None))
-        added = np.zeros(len(grams.names))
-        added[known >= 0] = x.toarray()[0, known[known >= 0]]
-        added *= self.weights_[known] @ slopes
-        return Credit(*grams.share_out(added), [])
+        grams = getattr(reading, self.kind)
+        known = self._known(grams.names)
+        (x,) = self._weighted(grams.by_text @ known).toarray()
+        return Credit(*grams.share_out((known @ x) * (known @ self.weights_ @ slopes)), [])
 
-    def _grams(self, reading: Reading) -> Grams:
-        return getattr(reading, self.kind)
-
-    def _features(self, grams: Grams, rows: Any) -> tuple[sp.csr_array, np.ndarray]:
-        found = self.names_.get_indexer(pd.Index(grams.names, dtype=object))
-        known = ones_at(found[found >= 0], np.append(0, np.cumsum(found >= 0)), len(self.names_))
-        return self._weighted(grams.by_text()[rows] @ known), found
+    def _known(self, names: np.ndarray) -> sp.csr_array:
+        """Return the matrix that turns counts of these features into counts of the kept ones."""
+        found = self.names_.get_indexer(pd.Index(names, dtype=object))
+        return ones_at(found[found >= 0], np.append(0, np.cumsum(found >= 0)), len(self.names_))
 
     def _weighted(self, counts: sp.csr_array) -> sp.csr_array:
-        x, rows = counts.astype(np.float64), entry_rows(counts)
-        x.data = (1 + np.log(x.data)) * self.rarity_[x.indices]
-        x.data /= np.sqrt(np.bincount(rows, x.data**2))[rows]
-        return x
+        values, rows = (1 + np.log(counts.data)) * self.rarity_[counts.indices], entry_rows(counts)
+        values /= np.sqrt(np.bincount(rows, values**2))[rows]
+        return sp.csr_array((values, counts.indices, counts.indptr), counts.shape)
 
-    def _separate(self, x: sp.csr_array, inside: np.ndarray) -> tuple[np.ndarray, float]:
-        scale = np.ones(x.shape[1])
-        if self.bayes:
-            held = sp.csr_array((np.ones(x.nnz), x.indices, x.indptr), x.shape)
-            ours, theirs = inside @ held + 1, ~inside @ held + 1
-            scale = np.log(ours / ours.sum()) - np.log(theirs / theirs.sum())
-            x = sp.csr_array((x.data * scale[x.indices], x.indices, x.indptr), x.shape)
+    def _separate(
+        self, x: sp.csr_array, inside: np.ndarray, scale: np.ndarray
+    ) -> tuple[np.ndarray, float]:
+        """Return the weights and the bias that tell the texts `inside` a class from the rest."""
+        svm = LinearSVC(
+            dual=True,
+            tol=0.1,
+            class_weight={True: math.sqrt((~inside).sum() / inside.sum()), False: 1},
+            max_iter=_PASSES if time.monotonic() < self._deadline else _HURRIED_PASSES,
+            random_state=self.seed % 2**32,
+        )
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
-            svm = LinearSVC(C=self.cost, dual=True, tol=0.05, random_state=self.seed % 2**32)
-            svm.fit(x, inside)
+            svm.fit(sp.csr_array((x.data * scale[x.indices], x.indices, x.indptr), x.shape), inside)
         return _SHARPNESS * svm.coef_[0] * scale, _SHARPNESS * svm.intercept_[0]
 
     def _state(self) -> dict[str, Any]:
@@ -113,6 +122,12 @@ class LinearMember:
 
     def _restore(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state, names_=pd.Index(state["names_"], dtype=object))
+
+
+def _bayes_scale(x: sp.csr_array, inside: np.ndarray, holders: np.ndarray) -> np.ndarray:
+    held = np.bincount(x[inside].indices, minlength=len(holders))
+    ours, theirs = held + 1, holders - held + 1
+    return np.sqrt(np.abs(np.log(ours / ours.sum()) - np.log(theirs / theirs.sum())))
 
 
 class HyperGATMember(HyperGATClassifier):
@@ -144,6 +159,14 @@ class HyperGATMember(HyperGATClassifier):
         by_sentence = np.zeros(tokens.counts.shape[0])
         by_sentence[[s.position for s in sentences]] = [s.weight for s in sentences]
         return Credit(np.array([by_word.get(w, 0.0) for w in tokens.words]), by_sentence, topics)
+
+    def _fit_terms(self, tokens: Tokens) -> np.ndarray:
+        try:
+            return super()._fit_terms(tokens)
+        except InputError:
+            # Texts such as "Who are you?" have nothing but stop words.
+            self.stop_words = None
+            return super()._fit_terms(tokens)
 
     def _train(self, tokens: Tokens, given: Supervision, epochs: int, title: str) -> History:
         if self._deadline < math.inf:

@@ -1,9 +1,9 @@
 """What linear models read of a text: its terms, its pairs of words and its runs of letters."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,12 +13,14 @@ from hyperloom.text.ragged import ones_at, sum_rows
 from hyperloom.text.tokens import Tokens, _count, sentences, words
 from hyperloom.text.vocabulary import _stems
 
+_OPENING_WORDS, _OPENING_STRESS = 15, 7
 _RUN_LENGTHS = (4, 5)
 _LONGEST_WORD = 30
 """Longer words are codes rather than language, so only their start gives runs of letters."""
 
 
-class Grams(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Grams:
     """Features of texts, kept by the phrase (one word or two) that they came from."""
 
     names: np.ndarray
@@ -30,8 +32,9 @@ class Grams(NamedTuple):
     shares: sp.csr_array
     """The share that each word has in each phrase."""
 
+    @cached_property
     def by_text(self) -> sp.csr_array:
-        """Return how often each text holds each feature."""
+        """How often each text holds each feature."""
         return sum_rows(self.held, self.starts) @ self.features
 
     def share_out(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -53,6 +56,17 @@ class Reading:
         return self._of_words([stem] for stem in _stems(self.tokens.words, self.stemmer))
 
     @cached_property
+    def openings(self) -> Grams:
+        """The terms, stressing those among a text's first words, which are often its title."""
+        terms, held = self.terms, self._sequence.copy()
+        firsts = held.indptr[terms.starts]
+        owners = np.repeat(np.arange(len(firsts) - 1), np.diff(firsts))
+        early = np.arange(held.nnz) - firsts[owners] < _OPENING_WORDS
+        uses = owners * len(terms.names) + terms.features.indices[held.indices]
+        held.data[np.isin(uses, uses[early])] = _OPENING_STRESS
+        return replace(terms, held=held)
+
+    @cached_property
     def letters(self) -> Grams:
         """Short runs of letters within words, which related and misspelt words share."""
         return self._of_words(map(_runs_of_letters, self.tokens.words))
@@ -60,7 +74,7 @@ class Reading:
     @cached_property
     def pairs(self) -> Grams:
         """The terms, and each two that follow one another in a sentence."""
-        terms, sequence = self.terms, _in_order(self.tokens)
+        terms, sequence = self.terms, self._sequence
         n_words, rows = sequence.shape[1], entry_rows(sequence)
         firsts = np.flatnonzero(rows[:-1] == rows[1:])
         members, phrases = _distinct(*sequence.indices[[firsts, firsts + 1]], n_words)
@@ -77,6 +91,18 @@ class Reading:
             sp.vstack([terms.shares, halves], format="csr"),
         )
 
+    @cached_property
+    def _sequence(self) -> sp.csr_array:
+        """One row for each sentence, whose entries are its words in their order."""
+        position = {word: i for i, word in enumerate(self.tokens.words)}
+        look_up = cache(lambda piece: [position[word] for word in words(piece)])
+        columns: list[int] = []
+        starts = [0]
+        for sentence in chain.from_iterable(map(sentences, self.tokens.texts)):
+            columns += chain.from_iterable(map(look_up, sentence.split()))
+            starts.append(len(columns))
+        return ones_at(columns, np.array(starts), len(position))
+
     def _of_words(self, groups: Iterable[list[str]]) -> Grams:
         features, names = _count(groups)
         whole = sp.eye_array(features.shape[0], format="csr")
@@ -88,18 +114,6 @@ def _runs_of_letters(word: str) -> list[str]:
     marked = f" {word} "[: _LONGEST_WORD + 2]
     found = [marked[i : i + n] for n in _RUN_LENGTHS for i in range(len(marked) - n + 1)]
     return found or [marked]
-
-
-def _in_order(tokens: Tokens) -> sp.csr_array:
-    """Return one row for each sentence, whose entries are its words in their order."""
-    position = {word: i for i, word in enumerate(tokens.words)}
-    look_up = cache(lambda piece: [position[word] for word in words(piece)])
-    columns: list[int] = []
-    starts = [0]
-    for sentence in chain.from_iterable(map(sentences, tokens.texts)):
-        columns += chain.from_iterable(map(look_up, sentence.split()))
-        starts.append(len(columns))
-    return ones_at(columns, np.array(starts), len(position))
 
 
 def _distinct(first: np.ndarray, second: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
