@@ -91,7 +91,7 @@ def main():
     parser.add_argument("networks", nargs="*", default=list(NETWORKS))
     parser.add_argument("--hidden", type=int, default=64)
     parser.add_argument("--epochs", type=int, default=60)
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=10)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
 
