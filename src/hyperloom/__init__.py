@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from hyperloom.estimators import (
         AllSetClassifier,
         AutoClassifier,
+        AutoTextClassifier,
         ChebyshevClassifier,
         DHGNNClassifier,
         DualViewClassifier,
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
         HyperGATClassifier,
         HyperGCNClassifier,
         ModuleClassifier,
+        PoolingClassifier,
         SpreadingClassifier,
         UniGCNIIClassifier,
         load,
@@ -31,6 +33,7 @@ __version__ = "0.1.0"
 __all__ = [
     "AllSetClassifier",
     "AutoClassifier",
+    "AutoTextClassifier",
     "ChebyshevClassifier",
     "DHGNNClassifier",
     "DualViewClassifier",
@@ -46,6 +49,7 @@ __all__ = [
     "InputError",
     "ModuleClassifier",
     "Notice",
+    "PoolingClassifier",
     "SpreadingClassifier",
     "UniGCNIIClassifier",
     "build",

@@ -10,8 +10,7 @@ from torch import nn
 from torch.testing import assert_close
 
 import hyperloom as hl
-from hyperloom.estimators import MODELS
-from hyperloom.estimators.networks import ModuleClassifier, PoolingClassifier
+from hyperloom.estimators import MODELS, ModuleClassifier, PoolingClassifier
 from hyperloom.nn.hypergcn import MediatorGraph
 from hyperloom.ops.pooling import pools
 from hyperloom.structure import newcomers

@@ -1,18 +1,20 @@
 """The models, as scikit-learn estimators."""
 
 from hyperloom.estimators.auto import AutoClassifier
+from hyperloom.estimators.auto_text import AutoTextClassifier
 from hyperloom.estimators.dhgnn import DHGNNClassifier
 from hyperloom.estimators.dual_view import DualViewClassifier
 from hyperloom.estimators.embedder import Embedder
 from hyperloom.estimators.hgnn import ChebyshevClassifier, GCNClassifier, HGNNClassifier
 from hyperloom.estimators.hypergat import HyperGATClassifier
+from hyperloom.estimators.module import ModuleClassifier
 from hyperloom.estimators.networks import (
     AllSetClassifier,
     EDHNNClassifier,
     HGNNPlusClassifier,
     HNHNClassifier,
     HyperGCNClassifier,
-    ModuleClassifier,
+    PoolingClassifier,
     UniGCNIIClassifier,
 )
 from hyperloom.estimators.spreading import SpreadingClassifier
@@ -22,6 +24,7 @@ __all__ = [
     "MODELS",
     "AllSetClassifier",
     "AutoClassifier",
+    "AutoTextClassifier",
     "ChebyshevClassifier",
     "DHGNNClassifier",
     "DualViewClassifier",
@@ -34,6 +37,7 @@ __all__ = [
     "HyperGATClassifier",
     "HyperGCNClassifier",
     "ModuleClassifier",
+    "PoolingClassifier",
     "SpreadingClassifier",
     "UniGCNIIClassifier",
     "load",

@@ -1,7 +1,7 @@
 """The dual-view network as a classifier."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -131,7 +131,7 @@ class DualViewClassifier(NetworkClassifier, name="dual-view"):
         self, X: Any, hypergraph: Hypergraph | None = None, no_structure: bool = False
     ) -> DualViewAnswers:
         """Return the answers for new nodes with each view's part in them. See `predict_proba`."""
-        return self._answer(*self._attach(X, hypergraph, no_structure))
+        return cast(DualViewAnswers, self._answer_new(X, hypergraph, no_structure))
 
     def _connect(
         self, hypergraph: Hypergraph | None, sources: list[str], given: Supervision

@@ -2,6 +2,7 @@
 
 from hyperloom.experiments import (
     auto,
+    auto_text,
     dhgnn,
     dual_view,
     embeddings,
@@ -11,6 +12,6 @@ from hyperloom.experiments import (
     networks,
 )
 
-_PAPERS = (hgnn, modalities, dhgnn, dual_view, hypergat, networks, auto, embeddings)
+_PAPERS = (hgnn, modalities, dhgnn, dual_view, hypergat, networks, auto, auto_text, embeddings)
 
 EXPERIMENTS = {name: found for paper in _PAPERS for name, found in paper.EXPERIMENTS.items()}

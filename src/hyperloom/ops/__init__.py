@@ -1,6 +1,7 @@
 """Differentiable operators on hypergraphs, and the three sparse primitives under them."""
 
 from hyperloom.kernels import CSRIndex
+from hyperloom.ops.pooling import pools
 from hyperloom.ops.primitives import SparseMatrix, gather_sum, pair_dot, segment_softmax
 from hyperloom.ops.smoothing import incidence, smooth
 
@@ -10,6 +11,7 @@ __all__ = [
     "gather_sum",
     "incidence",
     "pair_dot",
+    "pools",
     "segment_softmax",
     "smooth",
 ]
