@@ -15,7 +15,7 @@ import hyperloom as hl
 from hyperloom.cli.embed import NO_TABLE, RESULTS, run_embed
 from hyperloom.cli.options import Files
 from hyperloom.cli.similar import run_similar
-from hyperloom.estimators.embedder import Embedder
+from hyperloom.estimators import MODELS, Embedder
 
 pytestmark = pytest.mark.filterwarnings("ignore::hyperloom.Notice")
 
@@ -68,6 +68,16 @@ def test_an_edge_list_is_enough(header):
     assert nodes.index.tolist() == hyperedges.index.tolist() == list("abcde")
 
 
+@pytest.mark.parametrize("name", ["g.json", "g.hgr", "g.txt"])
+def test_a_hypergraph_file_is_enough(name, capsys):
+    hl.io.write(hl.Hypergraph.from_edges([["1", "2", "3"], ["4", "5", "6"]]), name)
+    nodes, hyperedges = embed(hypergraphs=[name])
+    assert (nodes.index.tolist(), len(hyperedges)) == (list("123456"), 2)
+    assert set(similar(capsys, "4", 2)["id"]) == {"5", "6"}
+    if name == "g.json":
+        assert embed(Path(name), force=True)[0].equals(nodes)
+
+
 def test_several_lists_give_all_their_nodes():
     Path("links.csv").write_text("source,target\nann,zoe\n")
     nodes, hyperedges = embed(members=["clubs.csv"], edges=["links.csv"])
@@ -118,7 +128,7 @@ def test_an_earlier_result_is_replaced_whole_or_not_at_all(monkeypatch):
 
 @pytest.mark.parametrize("name", ["auto", "hgnn", "spreading"])
 def test_similar_reads_a_classifier(name, capsys):
-    hl.estimators.MODELS[name]().fit(X, hide(Y, 2)).save("model")
+    MODELS[name]().fit(X, hide(Y, 2)).save("model")
     assert (Y[similar(capsys, "4", 5, Path("model"))["id"].astype(int)] == Y[4]).all()
 
 

@@ -11,19 +11,21 @@ import numpy as np
 import pandas as pd
 
 from hyperloom.cli import options, outputs
-from hyperloom.cli.inputs import read_inputs
+from hyperloom.cli.inputs import open_table, read_inputs
 from hyperloom.cli.options import Files
-from hyperloom.cli.summary import _describe_nodes
+from hyperloom.cli.summary import describe_nodes
 from hyperloom.cli.terminal import say
 from hyperloom.errors import InputError, counted, notify
 from hyperloom.io.atomic import staged
 from hyperloom.io.cells import Cells
+from hyperloom.io.formats import read_records
 from hyperloom.io.layout import Sheet
 from hyperloom.io.model_file import MODEL_FILE
 from hyperloom.io.pairs import id_cells
+from hyperloom.io.records import text_ids
 from hyperloom.io.results import write_table
 from hyperloom.io.structure import _edge_table, member_table
-from hyperloom.io.tables import Table, as_table, read_table
+from hyperloom.io.tables import Table, as_table
 
 RESULTS = ("embeddings.parquet", "hyperedges.parquet", MODEL_FILE)
 NO_TABLE = Path()
@@ -45,10 +47,9 @@ def run_embed(
         _refuse_table_options(files, ignore)
         table = _named_nodes(files)
     else:
-        table = read_table(files.table, files.encoding)
+        table, files = open_table(files)
     ignored = {table.column(name, "--ignore"): "ignored" for name in ignore}
     inputs = read_inputs(table, files, ignored)
-    inputs.repairs = list(dict.fromkeys(inputs.repairs))
 
     # torch is imported only now, so that a fault in a file is reported at once.
     from hyperloom.estimators.embedder import Embedder
@@ -68,7 +69,7 @@ def run_embed(
         notify(f"The predictions and scores in {out} are those of the model that was replaced.")
     nodes = counted(len(inputs.ids), "node")
     say(f"{table.name}: {nodes}")
-    _describe_nodes(inputs, model)
+    describe_nodes(inputs, model)
     say()
     say(
         f"Embedded {nodes} and {counted(len(hyperedges), 'hyperedge')} in {model.dim} dimensions "
@@ -99,9 +100,15 @@ def _named_nodes(files: Files) -> Table:
         return _edge_table(spec, known, files.encoding)[:2]
 
     sources = [_nodes_in(partial(members, spec)) for spec in files.members]
+    for path in files.hypergraphs:
+        records = read_records(Path(path), files.encoding)
+        nodes = text_ids(records.nodes, "node", records.name)
+        sources.append((records.name, nodes.to_pylist(), []))
     sources += [_nodes_in(partial(edges, spec)) for spec in files.edges]
     if not sources:
-        raise InputError("There is nothing to embed. Give a TABLE, --members or --edges.")
+        raise InputError(
+            "There is nothing to embed. Give a TABLE, --members, --hypergraph or --edges."
+        )
     names, found, repairs = zip(*sources, strict=True)
     ids = id_cells(list(dict.fromkeys(chain(*found))))
     sheet = Sheet(
