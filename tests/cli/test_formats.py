@@ -98,3 +98,11 @@ def test_inspect_and_convert_do_not_import_torch(shop, tmp_path):
     assert subprocess.check_output([sys.executable, "-c", code], text=True, cwd=tmp_path).endswith(
         "False\n"
     )
+
+
+def test_fit_and_embed_leave_each_others_results_alone(run, shop):
+    run(f"fit customers.csv --out run {FIT}")
+    run("embed --members purchases.csv --out vectors")
+    assert "that fit wrote" in run("embed --members purchases.csv --out run --force", 2).stderr
+    assert "that embed wrote" in run(f"fit customers.csv --out vectors {FIT}", 2).stderr
+    assert "no classes" in run("predict vectors new-customers.csv --out answers.csv", 2).stderr

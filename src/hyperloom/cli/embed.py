@@ -15,7 +15,7 @@ from hyperloom.cli.inputs import open_table, read_inputs
 from hyperloom.cli.options import Files
 from hyperloom.cli.summary import describe_nodes
 from hyperloom.cli.terminal import say
-from hyperloom.errors import InputError, counted, notify
+from hyperloom.errors import InputError, counted
 from hyperloom.io.atomic import staged
 from hyperloom.io.cells import Cells
 from hyperloom.io.formats import read_records
@@ -24,7 +24,7 @@ from hyperloom.io.model_file import MODEL_FILE
 from hyperloom.io.pairs import id_cells
 from hyperloom.io.records import text_ids
 from hyperloom.io.results import write_table
-from hyperloom.io.structure import _edge_table, member_table
+from hyperloom.io.structure import edge_table, member_table
 from hyperloom.io.tables import Table, as_table
 
 RESULTS = ("embeddings.parquet", "hyperedges.parquet", MODEL_FILE)
@@ -41,6 +41,8 @@ def run_embed(
     force: bool,
 ) -> tuple[str, ...]:
     """Embed, write the results all or nothing, print the summary, and return the files' names."""
+    if (out / "predictions.csv").exists():
+        raise InputError(f"{out} holds a classifier that fit wrote. Choose another --out.")
     outputs.check_targets([out / name for name in RESULTS], force, files)
     changed = options.keywords(changes)
     if files.table is NO_TABLE:
@@ -65,8 +67,6 @@ def run_embed(
         write_table(outputs.embeddings(inputs.ids, model.embedding_), stage / "embeddings.parquet")
         write_table(hyperedges, stage / "hyperedges.parquet")
         model.save(stage / MODEL_FILE)
-    if (out / "predictions.csv").exists():
-        notify(f"The predictions and scores in {out} are those of the model that was replaced.")
     nodes = counted(len(inputs.ids), "node")
     say(f"{table.name}: {nodes}")
     describe_nodes(inputs, model)
@@ -97,7 +97,7 @@ def _named_nodes(files: Files) -> Table:
         return table, [node]
 
     def edges(spec: str, known: Cells) -> tuple[Table, list[str]]:
-        return _edge_table(spec, known, files.encoding)[:2]
+        return edge_table(spec, known, files.encoding)[:2]
 
     sources = [_nodes_in(partial(members, spec)) for spec in files.members]
     for path in files.hypergraphs:

@@ -4,8 +4,8 @@ import json
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
+from hyperloom.cli.options import row_of
 from hyperloom.cli.terminal import say, say_table
 from hyperloom.errors import InputError
 
@@ -26,7 +26,7 @@ def run_explain(
             f"{run} holds the model {model.model_name}, but explain works only for models of "
             "texts. Fit one with --text COL."
         )
-    why = model.explain(model.texts_[_position(model, row_id, run)] if text is None else text)
+    why = model.explain(model.texts_[row_of(row_id, model.nodes_, run)] if text is None else text)
     if as_json:
         say(json.dumps({"id": row_id} | why.as_dict()))
         return
@@ -38,16 +38,6 @@ def run_explain(
     _evidence(
         "Topics", [(t.weight, f"topic {t.topic}: {' '.join(t.found)}") for t in why.topics], 3
     )
-
-
-def _position(model: Any, row_id: str | None, run: Path) -> int:
-    ids = [str(node) for node in model.nodes_]
-    if row_id not in ids:
-        raise InputError(
-            f"The model in {run} has no row with the id {row_id!r}. Its ids are exact text, "
-            f"such as {ids[0]!r}."
-        )
-    return ids.index(row_id)
 
 
 def _evidence(title: str, items: Sequence[tuple[float, str]], most: int) -> None:

@@ -41,6 +41,8 @@ def run_fit(
     force: bool,
 ) -> tuple[str, ...]:
     """Fit, write the results all or nothing, print the summary, and return the files' names."""
+    if (out / "hyperedges.parquet").exists():
+        raise InputError(f"{out} holds vectors that embed wrote. Choose another --out.")
     outputs.check_targets([out / name for name in RESULTS], force, files)
     changed = options.keywords(changes)
     table, files = open_table(files, with_structure=roles.text is None)

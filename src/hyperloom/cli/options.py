@@ -123,6 +123,17 @@ def choose(name: str, known: Collection[str], kind: str) -> str:
     raise InputError(f"There is no {kind} {name!r}.{hint} Choose from {', '.join(known)}.")
 
 
+def row_of(row_id: str | None, nodes: Iterable[Any], run: Path) -> int:
+    """Return the position of the argument ID among a model's nodes."""
+    ids = list(map(str, nodes))
+    if row_id not in ids:
+        raise InputError(
+            f"The model in {run} has no row with the id {row_id!r}. Its ids are exact text, "
+            f"such as {ids[0]!r}."
+        )
+    return ids.index(row_id)
+
+
 def _literal(text: str) -> Any:
     words = {"true": True, "false": False, "none": None, "null": None}
     try:

@@ -42,6 +42,8 @@ def run_predict(
     from hyperloom.estimators.text import TextClassifier
 
     model = load(run).set_params(device=device)
+    if not hasattr(model, "predict_proba"):
+        raise InputError(f"{run} holds vectors, but no classes. Name a folder that fit wrote.")
     fitted_id = model.source_.get("id")
     id_column, ids = read_ids(table, files.id_column or (fitted_id and table.find(fitted_id)))
     if fitted_id and id_column is None:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from hyperloom.arrays import reciprocal
+from hyperloom.cli.options import row_of
 from hyperloom.cli.terminal import say, say_table
 from hyperloom.errors import InputError, counted, notify
 from hyperloom.io.model_file import MODEL_FILE, read_model
@@ -16,13 +17,8 @@ def run_similar(run: Path, row_id: str, k: int, as_json: bool) -> None:
     if k < 1:
         raise InputError(f"-k must be 1 or more, not {k}.")
     state = read_model(run / MODEL_FILE if run.is_dir() else run)["state"]
-    ids, vectors = [str(node) for node in state["nodes_"].tolist()], state["embedding_"]
-    if row_id not in ids:
-        raise InputError(
-            f"The model in {run} has no row with the id {row_id!r}. Its ids are exact text, "
-            f"such as {ids[0]!r}."
-        )
-    row = ids.index(row_id)
+    ids, vectors = state["nodes_"], state["embedding_"]
+    row = row_of(row_id, ids, run)
     scales = reciprocal(np.linalg.norm(vectors, axis=1))
     if not scales[row]:
         raise InputError(
@@ -36,7 +32,11 @@ def run_similar(run: Path, row_id: str, k: int, as_json: bool) -> None:
         notify(f"The model has only {counted(len(nearest), 'other row')} with a vector.")
     if as_json:
         say(
-            json.dumps([{"id": ids[i], "similarity": round(float(cosines[i]), 6)} for i in nearest])
+            json.dumps(
+                [{"id": str(ids[i]), "similarity": round(float(cosines[i]), 6)} for i in nearest]
+            )
         )
     else:
-        say_table([["id", "similarity"], *([ids[i], f"{cosines[i]:.3f}"] for i in nearest)], "")
+        say_table(
+            [["id", "similarity"], *([str(ids[i]), f"{cosines[i]:.3f}"] for i in nearest)], ""
+        )

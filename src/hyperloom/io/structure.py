@@ -63,7 +63,7 @@ def read_edges(
 ) -> tuple[sp.csr_array, list[str]]:
     """Return the symmetric adjacency matrix of a list of edges, without loops, and the repairs."""
     known = id_cells(ids)
-    table, ends, weight = _edge_table(spec, known, encoding)
+    table, ends, weight = edge_table(spec, known, encoding)
     complete = complete_rows(table, ends)
     source, target = (positions(table.strings(end), known) for end in ends)
     for end, nodes in zip(ends, (source, target), strict=True):
@@ -85,7 +85,7 @@ def read_links(
     has the id too. So a row's links are the same whatever else is in the request.
     """
     new_cells, fitted_cells = id_cells(new_ids), id_cells(fitted_ids)
-    table, ends, weight = _edge_table(spec, pa.concat_arrays([new_cells, fitted_cells]), encoding)
+    table, ends, weight = edge_table(spec, pa.concat_arrays([new_cells, fitted_cells]), encoding)
     complete = complete_rows(table, ends)
     new = np.array([positions(table.strings(end), new_cells) for end in ends])
     fitted = np.array([positions(table.strings(end), fitted_cells) for end in ends])
@@ -147,7 +147,7 @@ def _member_columns(table: Table, id_column: str | None) -> tuple[str, str, str 
     return node, others[0], weight
 
 
-def _edge_table(
+def edge_table(
     spec: str | Path, known: Cells, encoding: str | None
 ) -> tuple[Table, list[str], str | None]:
     path, names = split_spec(spec)
