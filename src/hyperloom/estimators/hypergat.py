@@ -142,6 +142,8 @@ class HyperGATClassifier(TextClassifier, name="hypergat"):
         epochs = self._plan(given)[1]
         self.history_ = self._train(tokens, given, epochs, "Training" if final else "Choosing")
         self.n_epochs_ = len(self.history_.loss)
+        if final:
+            self._pretrained.clear()
         return self.history_.answers
 
     def _learn_from_all(self, tokens: Tokens, given: Supervision) -> None:
@@ -150,6 +152,7 @@ class HyperGATClassifier(TextClassifier, name="hypergat"):
             # The rates of a run this long add up to what they had reached at the best epoch.
             epochs = max(1, round(best * (2 - best / max(best, epochs))))
         self._train(tokens, given, epochs, "Learning from every label")
+        self._pretrained.clear()
 
     def _plan(self, given: Supervision) -> tuple[int, int]:
         """Return the number of batches in an epoch, and the number of epochs."""
