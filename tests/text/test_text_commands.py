@@ -31,7 +31,7 @@ def fitted(tmp_path_factory):
     table.to_csv(folder / "tickets.csv", index=False)
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
-        yield run(f"{FIT} --split part --set epochs=15 --out run")
+        yield run(f"{FIT} --model hypergat --split part --set epochs=15 --out run")
 
 
 def test_fit_answers_for_every_row_and_says_how_it_read_them(fitted):

@@ -166,7 +166,8 @@ class HyperGAT(nn.Module):
         self.output = Linear(hidden, n_classes)
         # Orthogonal maps give each class a direction of its own, and a low gain keeps the loss
         # from vanishing once the training texts are merely on the right side.
-        for weight in (self.layers[-1].value, self.output.weight):
+        assert last.value is not None
+        for weight in (last.value, self.output.weight):
             nn.init.orthogonal_(weight, generator=generator())
         nn.init.constant_(self.norm.weight, 2.4 / hidden**0.5)
 
