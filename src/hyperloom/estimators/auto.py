@@ -103,8 +103,10 @@ class AutoClassifier(Blend, HypergraphClassifier, name="auto"):
         counts = not has_features or sp.issparse(self._features())
         both, linked = has_given and has_built, has_given or has_built
         few_labels = len(given.train) < len(given.labels) / 4
-        schedule = {"patience": 25, "input_dropout": 0.5 * (counts and small)}
-        noisy = {"patience": 50, "input_dropout": 0.8 * counts}
+        # Many classes would not all get through a narrow layer under dropout.
+        width = {"hidden": min(max(64, 4 * len(self.classes_)), 256)}
+        schedule = width | {"patience": 25, "input_dropout": 0.5 * (counts and small)}
+        noisy = width | {"patience": 50, "input_dropout": 0.8 * counts}
         main = "given" if has_given else "built"
         tabular = any(not (e.scaler and e.scaler.counts) for e in self.views_.encoders.values())
         roster = [

@@ -1,6 +1,5 @@
 """HyperGAT: from raw texts to a classifier that explains itself."""
 
-import copy
 import math
 import os
 from collections.abc import Mapping
@@ -129,11 +128,6 @@ class HyperGATClassifier(TextClassifier, name="hypergat"):
     batch_size: Any = setting("auto", whole(1) | AUTO)
     epochs: Any = setting("auto", whole(1) | AUTO)
     patience: int | None = setting(2, whole(1) | NONE)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fitted model to one safetensors file. It no longer needs `vectors`."""
-        plain = copy.copy(self).set_params(vectors=self.vectors and os.fspath(self.vectors))
-        TextClassifier.save(plain, path)
 
     def _choose(self, tokens: Tokens, given: Supervision, final: bool) -> np.ndarray:
         if not self.sentences and self.topics == 0:

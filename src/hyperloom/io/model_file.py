@@ -76,6 +76,8 @@ def _pack(value: Any, tensors: dict[str, np.ndarray]) -> Any:
     """Return JSON in which every container is ``{kind: content}``, adding arrays to `tensors`."""
     if isinstance(value, np.generic):
         value = value.item()
+    if isinstance(value, Path):
+        value = str(value)
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if isinstance(value, dict):

@@ -74,7 +74,7 @@ def _from_model(name: str, words: Sequence[str]) -> np.ndarray:
     except ImportError:
         raise InputError(
             f"{name!r} is no file. To read it as a Hugging Face model, "
-            "run: pip install 'hyperloom[pretrained]'"
+            "run: pip install transformers"
         ) from None
     try:
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
