@@ -151,7 +151,7 @@ def _evidence(reading: Reading, credits: list[Credit]) -> tuple[list[Any], list[
     for word in np.argsort(-tokens.counts.sum(axis=0), kind="stable"):
         forms.setdefault(term_of[word], []).append(tokens.words[word])
     by_term = np.bincount(term_of, sum(by_word))
-    words = [Word(forms[t][0], float(by_term[t]), forms[t]) for t in np.flatnonzero(by_term)]
+    words = [Word(some[0], float(by_term[t]), some) for t, some in forms.items() if by_term[t]]
     written = zip(sentences(tokens.texts[0]), np.sum(by_sentence, axis=0).tolist(), strict=True)
     passages = [Sentence(text, weight, i) for i, (text, weight) in enumerate(written) if weight]
     for items in (words, passages):

@@ -65,7 +65,7 @@ class LinearMember:
                 "The training texts have no words. Check that they are the right ones."
             )
         holders = np.bincount(counts.indices)
-        most = min(_MOST_FEATURES, _MOST_WEIGHTS // self.n_classes, np.count_nonzero(holders))
+        most = min(_MOST_FEATURES, _MOST_WEIGHTS // self.n_classes, int((holders > 0).sum()))
         kept = np.argsort(-holders, kind="stable")[:most]
         self.names_ = pd.Index(grams.names[kept], dtype=object)
         self.rarity_ = (1 + np.log((1 + len(labels)) / (1 + holders[kept]))).astype(np.float32)
@@ -88,7 +88,8 @@ class LinearMember:
         grams = getattr(reading, self.kind)
         known = self._known(grams.names)
         (x,) = self._weighted(grams.by_text @ known).toarray()
-        return Credit(*grams.share_out((known @ x) * (known @ self.weights_ @ slopes)), [])
+        words, sentences = grams.share_out((known @ x) * (known @ self.weights_ @ slopes))
+        return Credit(words, sentences, [])
 
     def _known(self, names: np.ndarray) -> sp.csr_array:
         """Return the matrix that turns counts of these features into counts of the kept ones."""

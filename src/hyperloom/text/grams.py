@@ -77,8 +77,8 @@ class Reading:
         terms, sequence = self.terms, self._sequence
         n_words, rows = sequence.shape[1], entry_rows(sequence)
         firsts = np.flatnonzero(rows[:-1] == rows[1:])
-        members, phrases = _distinct(*sequence.indices[[firsts, firsts + 1]], n_words)
-        stems, features = _distinct(*terms.features.indices[members], len(terms.names))
+        members, phrases = _distinct(sequence.indices[[firsts, firsts + 1]], n_words)
+        stems, features = _distinct(terms.features.indices[members], len(terms.names))
         starts, n_phrases = np.searchsorted(firsts, sequence.indptr), len(features)
         held = ones_at(phrases, starts, n_phrases)
         of_phrases = ones_at(features, np.arange(n_phrases + 1), stems.shape[1])
@@ -116,7 +116,7 @@ def _runs_of_letters(word: str) -> list[str]:
     return found or [marked]
 
 
-def _distinct(first: np.ndarray, second: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the distinct pairs of numbers below `size`, in two rows, and which each pair is."""
-    codes, which = np.unique(first.astype(np.int64) * size + second, return_inverse=True)
+def _distinct(pairs: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the distinct columns of two rows of numbers below `size`, and which each column is."""
+    codes, which = np.unique(pairs[0].astype(np.int64) * size + pairs[1], return_inverse=True)
     return np.stack(np.divmod(codes, size)), which
