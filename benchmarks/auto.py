@@ -5,12 +5,16 @@ hindsight, by its mean test accuracy. "Reported" is the held-out score that `aut
 """
 
 import argparse
+import sys
+import time
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 import hyperloom as hl
+from hyperloom.experiments.protocol import transductive
 
 
 class KeepsEveryMember(hl.AutoClassifier):
@@ -39,19 +43,35 @@ def one_run(data, seed):
     }
 
 
+def speed():
+    """Time `auto` on co-citation Cora beside one 500-epoch fit of PyG's layers at width 64."""
+    import torch_geometric.nn  # noqa: F401  Its import is no part of the fit.
+    from contenders import pyg
+    from workloads import real
+
+    work = replace(real("cocitation-cora", hidden=64), epochs=500)
+    data = replace(hl.datasets.load("cocitation-cora"), split=work.split)
+    print(f"auto: {transductive(hl.AutoClassifier, data)(0, {}).seconds:.1f} s")
+    start = time.perf_counter()
+    pyg(work, "cpu")
+    print(f"PyG: {time.perf_counter() - start:.1f} s")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=hl.datasets.NAMES)
     parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--speed", action="store_true", help=speed.__doc__)
     options = parser.parse_args()
+    if options.speed:
+        sys.exit(speed())
     warnings.simplefilter("ignore", hl.Notice)
     print(
         "| Data | auto | Standard error | Best member | | Logistic | Reported | Calibration error |"
     )
     print("|---" * 8 + "|")
     for name in options.names:
-        data, seeds = hl.datasets.load(name), options.first_seed + np.arange(options.runs)
+        data, seeds = hl.datasets.load(name), range(options.runs)
         runs = 100 * pd.DataFrame([one_run(data, seed) for seed in seeds])
         mean = runs.mean()
         best = mean.drop(["auto", "reported", "calibration"]).idxmax()

@@ -182,6 +182,7 @@ def test_another_process_answers_each_row_as_it_answers_all(run, shop):
         ),
         ("fit customers.csv --label spend --out run", None, ["'spend' is continuous"]),
         (f"{FIT} --group-by segment", None, ["'segment'", "is the label"]),
+        (f"{FIT} --members customers.csv:id,segment", None, ["by their label"]),
         (f"{FIT} --model hgn", None, ["Did you mean 'hgnn'?"]),
         (f"{FIT} --set hiden=3", None, ["Did you mean 'hidden'?"]),
         (f"{FIT} --set lr=fast", None, ["lr must be a number"]),
@@ -199,6 +200,22 @@ def test_bad_input_is_named_and_nothing_is_written(run, shop, line, addition, wo
     result = run(line, 2)
     assert [word for word in words if word not in result.stderr] == []
     assert (result.stdout, contents()) == ("", before)
+
+
+def test_row_numbers_do_not_pass_for_a_forgotten_id_column(run, shop):
+    for path in ("customers.csv", "purchases.csv"):
+        edit(path, lambda table: table.astype({"id": int}).rename(columns={"id": "who"})[::-1])
+    assert "Pass --id 'who'" in run(f"{FIT} --members purchases.csv", 2).stderr
+
+
+def test_new_files_are_paired_with_the_fitted_ones_by_name_first(run, shop):
+    read("customers.csv")[["id", "club"]].to_csv("clubs.csv", index=False)
+    read("new-customers.csv")[["id", "club"]].to_csv("new-clubs.csv", index=False)
+    Path("new-purchases.csv").rename("buys.csv")
+    run(f"{FIT} --members purchases.csv --members clubs.csv")
+    notes = run(f"{PREDICT} --members new-clubs.csv --members buys.csv").stderr
+    assert "Took buys.csv for the fitted group 'purchases'" in notes
+    assert accuracy("answers.csv", shop) > 0.95
 
 
 def test_a_table_without_labels_is_refused(run, shop):

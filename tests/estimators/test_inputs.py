@@ -93,6 +93,8 @@ def test_bad_keywords_are_named(keywords, message):
         (np.where(Y == 0, -1, 1), "auto", [-1, 1]),
         (Y - 1, None, [-1, 0, 1]),
         (Y - 1, -1, [0, 1]),
+        (["a", "", "b"] * 50, "auto", ["a", "b"]),
+        (np.ma.masked_equal(Y, 2), "auto", [0, 1]),
         (["a", np.nan, "b"] * 50, "auto", ["a", "b"]),
         (pd.array([1, None, 2] * 50), "auto", [1, 2]),
         (pd.Categorical(["x", "?", "y"] * 50), "?", ["x", "y"]),
@@ -171,3 +173,33 @@ def test_a_flag_that_is_nearly_always_set_stays_a_flag_among_counts():
     counts = np.c_[np.random.default_rng(0).random((200, 99)) < 0.1, np.arange(200) > 1]
     x = Encoder.fit(counts, "X", scale=True)[1].toarray()
     assert_allclose(x, counts / np.linalg.norm(counts, axis=1, keepdims=True), atol=1e-6)
+
+
+@pytest.mark.parametrize("x", [X, None])
+def test_a_dict_of_labels_goes_by_its_keys(x):
+    labels = {row: Y[row] for row in range(148, 0, -2)}
+    found = hl.SpreadingClassifier().fit(x, labels, hl.Hypergraph.from_incidence(H))
+    assert (found.transduction_ == Y).mean() > 0.95
+
+
+def test_label_tables_masks_and_scores_go_by_index():
+    y = pd.Series(Y, IDS)[::-1]
+    found = model().fit(
+        FRAME, y.to_frame("label"), validation=pd.Series(np.arange(150) < 9, IDS)[::-1]
+    )
+    assert found.validation_rows_.tolist() == list(range(9))
+    assert found.score(FRAME, y) == found.score(FRAME, Y) > 0.9
+    assert found.score(FRAME, hide(Y)) == found.score(FRAME[::4], Y[::4])
+
+
+def test_the_label_is_refused_as_a_feature():
+    frame = FRAME.assign(label=hide(Y))
+    with pytest.raises(hl.InputError, match="holds the labels"):
+        model().fit(frame, frame["label"])
+
+
+def test_a_file_holds_the_keywords_of_the_fit_and_any_kind_of_class(tmp_path):
+    fitted = model().fit(X, pd.cut(Y, 3)).set_params(hidden=3)
+    with pytest.warns(hl.Notice, match="Interval as text"):
+        fitted.save(tmp_path / "model")
+    assert hl.load(tmp_path / "model").predict(X).tolist() == list(map(str, fitted.predict(X)))

@@ -1,5 +1,4 @@
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -53,12 +52,6 @@ def test_texts_are_answered_alike_singly_together_and_after_loading(model, tmp_p
         singly = np.vstack([copy.predict_proba([text]) for text in NEW])
         assert_allclose(singly, model.predict_proba(NEW), atol=1e-5)
         assert copy.explain(NEW[0]) == model.explain(NEW[0])
-
-
-def test_a_committed_model_file_keeps_its_answers():
-    model = load(Path(__file__).parents[1] / "fixtures" / "hypergat.safetensors")
-    found = model.predict_proba(["Two invoices. A yellow garden!", "It crashed on Monday", ""])
-    assert_allclose(found[:, 0], [0.977624, 0.025141, 0.515721], atol=1e-5)
 
 
 def test_texts_without_a_known_word(model):

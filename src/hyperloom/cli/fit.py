@@ -63,6 +63,11 @@ def run_fit(
     if (split == "test").any() and not len(test):
         notify(f"The test rows of {table.name} have no labels, so there is no test score.")
 
+    if (split == "val").any() and not len(validation):
+        raise InputError(
+            f"The val rows of {table.name} have no labels. Label them, or unmark them."
+        )
+
     start = time.perf_counter()
     structure = {} if inputs.hypergraph is None else {"hypergraph": inputs.hypergraph}
     model.fit(inputs.X, y, validation=validation if len(validation) else None, **structure)

@@ -20,6 +20,7 @@ from hyperloom.io.tables import Table, read_table
 from hyperloom.io.views import read_view
 
 TABLE_VIEW = "table"
+_FEW_ROWS = 5
 GROUP_READERS = {"--members": read_members, "--hypergraph": read_hypergraph}
 
 
@@ -50,6 +51,8 @@ def read_inputs(table: Table, files: Files, roles: dict[str, str]) -> Inputs:
     """Read every column without one of `roles` as a feature, and every other file by its option."""
     id_column, ids, roles = _ids_and_roles(table, files, roles)
 
+    _refuse_chance_matches(table, files, id_column, roles)
+
     repairs: list[str] = []
     views = {}
     conventions: defaultdict[str, dict[str, Any]] = defaultdict(dict)
@@ -77,7 +80,7 @@ def read_inputs(table: Table, files: Files, roles: dict[str, str]) -> Inputs:
         ("--edges", files.edges),
     ):
         for spec in specs:
-            name = _unused(split_spec(spec)[0].name.partition(".")[0], {*parts, *views})
+            name = _unused(group_name(spec), {*parts, *views})
             if flag in GROUP_READERS:
                 parts[name], notes = GROUP_READERS[flag](spec, ids, id_column, files.encoding)
             else:
@@ -132,6 +135,37 @@ def _ids_and_roles(
             )
     roles = ({id_column: "id"} if id_column else {}) | roles | dict.fromkeys(grouping, "groups")
     return id_column, ids, roles
+
+
+def group_name(spec: str) -> str:
+    """Return what a file's hyperedges are called: its stem, and any group column that was named."""
+    path, columns = split_spec(spec)
+    return " ".join([path.name.partition(".")[0], *columns[1:2]])
+
+
+def _refuse_chance_matches(
+    table: Table, files: Files, id_column: str | None, roles: dict[str, str]
+) -> None:
+    """Refuse groups that are the labels, and row numbers that would pass for a column's ids."""
+    for spec in files.members:
+        if any(roles.get(table.find(name) or "") == "label" for name in split_spec(spec)[1][1:2]):
+            raise InputError(
+                f"--members {spec} groups the rows by their label. Name another column."
+            )
+    if id_column is not None or not (files.members or files.edges or files.hypergraphs):
+        return
+    for column in (column for column in table.columns if column not in roles):
+        head = table.strings(column)[:100].to_pylist()
+        if len(set(head)) < len(head) or not all(cell.isdecimal() for cell in head):
+            continue
+        numbers = pd.to_numeric(table.text(column), errors="coerce")
+        serial = numbers.is_unique and numbers.max() < 2 * len(table)
+        if serial and len(table) > _FEW_ROWS and numbers.tolist() != list(range(len(table))):
+            raise InputError(
+                f"{table.name} has no column 'id', so other files would be matched to its row "
+                f"numbers, but {column!r} looks like its ids. Pass --id {column!r}, or else add a "
+                "column 'id' that counts the rows from 0."
+            )
 
 
 def _without_roles(

@@ -70,7 +70,7 @@ def _table(table: Table) -> dict[str, Any]:
 def _column(table: Table, column: str) -> dict[str, Any]:
     """Read one column as `fit` would. Its fault is reported, so that the others are still seen."""
     try:
-        if column == table.find("id"):
+        if column == table.find("id") and table.text(column).is_unique:
             kind, values = "id", pd.Series(read_ids(table, column)[1])
         else:
             values = read_features(table, [column])[column]

@@ -30,7 +30,7 @@ def check_targets(targets: Iterable[Path], force: bool, files: Files | None = No
             raise InputError(f"{target} is {what}, and will not be replaced. Choose another --out.")
         if not force:
             raise InputError(
-                f"{target} already exists. Pass --force to replace it, or choose another --out."
+                f"{target} already exists. Pass --force to replace it, or write elsewhere."
             )
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from hyperloom import build
 from hyperloom.cli import outputs
-from hyperloom.cli.inputs import GROUP_READERS, TABLE_VIEW, open_table, refuse_structure
+from hyperloom.cli.inputs import GROUP_READERS, TABLE_VIEW, group_name, open_table, refuse_structure
 from hyperloom.cli.options import Files, pairs
 from hyperloom.errors import InputError, counted, notify
 from hyperloom.hypergraph import Hypergraph
@@ -18,7 +18,7 @@ from hyperloom.io.columns import read_features
 from hyperloom.io.files import ending
 from hyperloom.io.nodes import read_ids
 from hyperloom.io.results import write_table
-from hyperloom.io.structure import group_by, read_links, split_spec
+from hyperloom.io.structure import group_by, read_links
 from hyperloom.io.tables import Table
 from hyperloom.io.views import read_view
 
@@ -184,13 +184,18 @@ def _paired(fitted: Sequence[str], specs: Sequence[str], flag: str) -> dict[str,
             f"The model was fitted with {flag} {counted(len(fitted), 'time')}, but it is given "
             f"{counted(len(specs), 'time')} here. Pass the same kinds of structure as at fit."
         )
-    stems = [split_spec(spec)[0].name.partition(".")[0].lower() for spec in specs]
-    matches = [[name for name in fitted if name.lower() in stem] for stem in stems]
-    names = [max(found, key=len) for found in matches if found]
-    if len(set(names)) == len(specs):
-        return dict(zip(names, specs, strict=True))
-    if len(specs) == len(fitted):
-        return dict(zip(fitted, specs, strict=True))
-    raise InputError(
-        f"The model has the groups {list(fitted)}. Pass {flag} once for each, in that order."
-    )
+    paired: dict[str, str] = {}
+    for spec in specs:
+        matches = [name for name in fitted if name.lower() in group_name(spec).lower()]
+        if matches and (name := max(matches, key=len)) not in paired:
+            paired[name] = spec
+    others = [spec for spec in specs if spec not in paired.values()]
+    free = [name for name in fitted if name not in paired]
+    if others and len(others) != len(free):
+        raise InputError(
+            f"The model has the groups {list(fitted)}. Pass {flag} once for each, in that order."
+        )
+    if len(fitted) > 1:
+        for name, spec in zip(free, others, strict=False):
+            notify(f"Took {spec} for the fitted group {name!r}, by the order of the options.")
+    return paired | dict(zip(free, others, strict=False))

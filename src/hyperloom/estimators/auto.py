@@ -15,7 +15,7 @@ from hyperloom.estimators.hgnn import HGNNClassifier
 from hyperloom.estimators.hyperedges import HypergraphClassifier
 from hyperloom.estimators.members import ForestMember, LogisticMember, SelfTrainedMember
 from hyperloom.estimators.network import NetworkClassifier
-from hyperloom.estimators.settings import setting, settings, whole
+from hyperloom.estimators.settings import AUTO, setting, settings, whole
 from hyperloom.estimators.spreading import SpreadingClassifier
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.structure.dual import ATTRIBUTES, STRUCTURE, DualHypergraph
@@ -61,6 +61,8 @@ class AutoClassifier(Blend, HypergraphClassifier, name="auto"):
 
     Parameters
     ----------
+    hidden : int or "auto"
+        The networks' width: 64, or up to 256 where there are many classes.
     epochs : int
         The most epochs of any network.
 
@@ -72,6 +74,7 @@ class AutoClassifier(Blend, HypergraphClassifier, name="auto"):
     ['low', 'low', 'low', 'high', 'high', 'high']
     """
 
+    hidden: Any = setting("auto", whole(1) | AUTO)
     epochs: int = setting(200, whole(1))
 
     _always_builds: ClassVar[bool] = True
@@ -104,7 +107,8 @@ class AutoClassifier(Blend, HypergraphClassifier, name="auto"):
         both, linked = has_given and has_built, has_given or has_built
         few_labels = len(given.train) < len(given.labels) / 4
         # Many classes would not all get through a narrow layer under dropout.
-        width = {"hidden": min(max(64, 4 * len(self.classes_)), 256)}
+        usual = min(max(64, 4 * len(self.classes_)), 256)
+        width = {"hidden": usual if self.hidden == "auto" else self.hidden}
         schedule = width | {"patience": 25, "input_dropout": 0.5 * (counts and small)}
         noisy = width | {"patience": 50, "input_dropout": 0.8 * counts}
         main = "given" if has_given else "built"
@@ -131,6 +135,8 @@ class AutoClassifier(Blend, HypergraphClassifier, name="auto"):
     def _learn(self, given: Supervision, refits: bool) -> None:
         self._parts, plans = Parts(self.structure_), self._plans(given)
         members = {name: self._member(plan) for name, plan in plans.items()}
+        for member in members.values():
+            member._check_memory(len(given.labels))
 
         def attempt(member: Any, trial: Trial) -> np.ndarray:
             if isinstance(member, NetworkClassifier):

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from hyperloom.errors import counted, notify
-from hyperloom.estimators.blending import _FLOOR, Blend, Trial
+from hyperloom.estimators.blending import FLOOR, Blend, Trial
 from hyperloom.estimators.classifier import Answers
 from hyperloom.estimators.settings import one_of, setting, settings
 from hyperloom.estimators.text import TextClassifier
@@ -124,7 +124,7 @@ class AutoTextClassifier(Blend, TextClassifier, name="auto-text"):
         contrast[:, best] = 1
         slopes = {}
         for name, p in path.items():
-            pull = self.weights_[name] * contrast * p / (p + _FLOOR)
+            pull = self.weights_[name] * contrast * p / (p + FLOOR)
             slopes[name] = (pull - p * pull.sum(axis=1, keepdims=True)).mean(axis=0)
         return slopes
 

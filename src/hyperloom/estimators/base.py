@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from hyperloom.arrays import Matrix
-from hyperloom.errors import counted
+from hyperloom.errors import InputError, counted
 from hyperloom.estimators.classifier import Answers, Classifier, required
 from hyperloom.estimators.memory import require_memory
 from hyperloom.estimators.nodes import NodeEstimator
-from hyperloom.estimators.rows import align
+from hyperloom.estimators.rows import Rows, align
 from hyperloom.estimators.settings import (
     settings,
 )
@@ -109,7 +110,8 @@ class NodeClassifier(NodeEstimator, Classifier):
 
     def _fit(self, X: Any, y: Any, hypergraph: Hypergraph | None, validation: Any) -> None:
         rows = align(X, y, hypergraph)
-        given = self._supervise(rows.y, getattr(y, "name", None), validation)
+        _refuse_label_among_features(rows)
+        given = self._supervise(rows, validation)
         self._read_features(rows)
         self._check_memory(rows.n_rows)
         self.structure_ = self._connect(rows.hypergraph, self._sources(X, hypergraph), given)
@@ -130,3 +132,16 @@ class NodeClassifier(NodeEstimator, Classifier):
 
     def _answer_new(self, X: Any, hypergraph: Hypergraph | None, no_structure: bool) -> Answers:
         return self._answer(*self._attach(X, hypergraph, no_structure))
+
+
+def _refuse_label_among_features(rows: Rows) -> None:
+    if (name := getattr(rows.y, "name", None)) is None:
+        return
+    labels = np.asarray(rows.y, dtype=object)
+    known = pd.notna(labels)
+    for view, frame in rows.views.items():
+        if (
+            list(getattr(frame, "columns", ())).count(name) == 1
+            and (frame[name].astype(object).fillna("").to_numpy()[known] == labels[known]).all()
+        ):
+            raise InputError(f"{view} holds the labels, in its column {name!r}. Drop that column.")

@@ -21,7 +21,7 @@ _ENOUGH_ROWS = 150
 """With fewer held-out rows than this, further folds of the labels are held out in turn."""
 _MOST_ROWS = 10_000
 _FOLDS = 5
-_FLOOR = 0.01
+FLOOR = 0.01
 """Added to each probability, so that no single member can veto a class."""
 _EVENNESS, _MODESTY = 1.5, 0.15
 """How strongly the weights are drawn towards each other, and their sum towards 1."""
@@ -157,7 +157,7 @@ def _closest(evidence: np.ndarray, truth: np.ndarray) -> np.ndarray:
 
 
 def _evidence(probabilities: list[np.ndarray]) -> np.ndarray:
-    return np.log(np.stack(probabilities) + _FLOOR)
+    return np.log(np.stack(probabilities) + FLOOR)
 
 
 def _unseen_answers(evidence: np.ndarray, truth: np.ndarray) -> np.ndarray:

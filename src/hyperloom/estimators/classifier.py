@@ -4,10 +4,12 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from sklearn.base import ClassifierMixin
 
 from hyperloom.errors import InputError
-from hyperloom.estimators.labels import encode_labels, supervision
+from hyperloom.estimators.labels import as_labels, encode_labels, supervision
+from hyperloom.estimators.rows import Rows, align_values
 from hyperloom.estimators.scores import scores
 from hyperloom.estimators.settings import (
     settings,
@@ -53,10 +55,25 @@ class Classifier(ClassifierMixin, StoredEstimator):
     def transduction_(self) -> np.ndarray:
         return self.classes_[self.label_distributions_.argmax(axis=1)]
 
-    def _supervise(self, y: Any, column: Any, validation: Any) -> Supervision:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, **request: Any) -> float:
+        """Return the accuracy of ``predict(X, **request)`` on the rows that have a label."""
+        answers = self.predict(X, **request)
+        ids = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
+        truth = as_labels(align_values(y, ids, len(answers)), "y").astype(object)
+        rows = np.flatnonzero(pd.notna(truth))
+        rows = rows[truth[rows] != (None if self.unlabeled == "auto" else self.unlabeled)]
+        if not len(rows):
+            raise InputError("y has no label to score against.")
+        weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
+        return float(np.average(answers[rows] == truth[rows], weights=weights))
+
+    def _supervise(self, rows: Rows, validation: Any) -> Supervision:
         """Set `classes_` and `labels_`, and return the rows that train and those that choose."""
+        column = getattr(rows.y, "name", None)
+        if isinstance(validation, pd.Series) and validation.dtype == bool:
+            validation = pd.Series(align_values(validation, rows.ids, len(validation))).eq(True)
         name = "y" if column is None else f"Column {column!r}"
-        self.classes_, self.labels_ = encode_labels(y, self.unlabeled, name)
+        self.classes_, self.labels_ = encode_labels(rows.y, self.unlabeled, name)
         return supervision(self.labels_, validation, np.random.default_rng([self.seed_, 1]))
 
     def _score_validation(self, rows: np.ndarray, answers: np.ndarray) -> None:

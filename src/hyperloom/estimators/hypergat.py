@@ -30,7 +30,7 @@ from hyperloom.kernels import as_tensor
 from hyperloom.nn.hypergat import HyperGAT
 from hyperloom.nn.randomness import seeded
 from hyperloom.text.documents import Documents
-from hyperloom.text.explanation import Explanation, evidence
+from hyperloom.text.explanation import Explanation, Sentence, Topic, Word, evidence
 from hyperloom.text.tokens import Tokens
 from hyperloom.text.topics import fit_topics
 from hyperloom.text.vectors import read_vectors, standardized
@@ -234,13 +234,20 @@ class HyperGATClassifier(TextClassifier, name="hypergat"):
         return Answers(logits.double().softmax(dim=1).cpu().numpy(), embedding.cpu().numpy())
 
     def _explain(self, tokens: Tokens) -> Explanation:
-        (probabilities,), document = self._answer(tokens).probabilities, self._documents(tokens)
-        best, weights = int(probabilities.argmax()), np.empty(0)
-        if document.edges.nnz:
-            classes = torch.tensor([best], device=resolve_device(self.device))
-            weights = self.network_.relevance(document.pack(np.arange(1)), classes).cpu().numpy()
-        found = evidence(tokens, document, weights, self.vocabulary_, self.topics_)
+        (probabilities,) = self._answer(tokens).probabilities
+        best = int(probabilities.argmax())
+        found = self._evidence(tokens, best)
         return Explanation(self.classes_.tolist()[best], float(probabilities[best]), *found)
+
+    def _evidence(
+        self, tokens: Tokens, code: int, scale: float = 1.0
+    ) -> tuple[list[Word], list[Sentence], list[Topic]]:
+        """Share out one text's log-odds of the class `code`, times `scale`."""
+        document, weights = self._documents(tokens), np.empty(0)
+        if document.edges.nnz:
+            classes = torch.tensor([code], device=resolve_device(self.device))
+            weights = self.network_.relevance(document.pack(np.arange(1)), classes).cpu().numpy()
+        return evidence(tokens, document, scale * weights, self.vocabulary_, self.topics_)
 
     def _state(self) -> dict[str, Any]:
         return super()._state() | {

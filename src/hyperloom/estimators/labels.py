@@ -15,7 +15,7 @@ _MANY_CLASSES = 20
 
 def encode_labels(y: Any, unlabeled: Any, name: str) -> tuple[np.ndarray, np.ndarray]:
     """Return the sorted classes, and each row's position among them, or -1 if it has no label."""
-    codes, values = pd.factorize(_as_vector(y, name))
+    codes, values = pd.factorize(as_labels(y, name))
     values = list(values.tolist())
     if unlabeled == "auto" and -1 in values and len(values) > 2:
         raise InputError(
@@ -84,14 +84,21 @@ def _given(validation: Any, labels: np.ndarray) -> np.ndarray:
     return rows[~missing]
 
 
-def _as_vector(y: Any, name: str) -> np.ndarray:
+def as_labels(y: Any, name: str) -> np.ndarray:
+    """Return one label for each row, with None or NaN for a gap, a masked value or empty text."""
     y = from_tensor(y)
+    if np.ma.isMaskedArray(y):
+        y = y.tolist()
+    elif isinstance(getattr(y, "dtype", None), pd.api.extensions.ExtensionDtype):
+        y = y.astype(object)  # Or whole numbers with gaps would turn into floats.
     # A plain list stays objects: NumPy would turn the NaN in ["a", nan] into the class "nan".
     vector = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
     if vector.ndim == 2 and vector.shape[1] == 1:
         vector = vector[:, 0]
     if vector.ndim != 1:
         raise InputError(f"{name} has shape {vector.shape}, but it needs one label for each row.")
+    if vector.dtype.kind in "OU":
+        vector = pd.Series(vector, dtype=object).mask(lambda labels: labels.eq("")).to_numpy()
     return vector
 
 

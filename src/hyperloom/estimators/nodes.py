@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from hyperloom.arrays import Matrix
 from hyperloom.errors import InputError, counted, notify
-from hyperloom.estimators.rows import Rows, align
+from hyperloom.estimators.rows import Rows, align, is_dict_of_views
 from hyperloom.estimators.settings import (
     FLAG,
     NAMES,
@@ -80,7 +80,7 @@ class NodeEstimator(StoredEstimator):
 
     def _sources(self, X: Any, hypergraph: Hypergraph | None) -> list[str]:
         """Return the views to build hyperedges from."""
-        builds = hypergraph is None or isinstance(X, Mapping) or self._always_builds
+        builds = hypergraph is None or is_dict_of_views(X) or self._always_builds
         wanted = () if self.structure_views is None and not builds else self.structure_views
         return self.views_.select(wanted, "structure_views")
 
@@ -123,6 +123,8 @@ class NodeEstimator(StoredEstimator):
                 "The fitted rows' results are in transduction_ and embedding_."
             )
         rows = align(X, None, None if no_structure else hypergraph)
+        if rows.hypergraph is not None and (alone := len(rows.hypergraph.isolated_nodes)):
+            notify(f"{counted(alone, 'new row')} came without a membership or a link.")
         matrices = self.views_.encode(rows.views)
         arrival = self.structure_.attach(self.views_, matrices, rows.hypergraph, rows.n_rows)
         return matrices, arrival

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hyperloom.arrays import from_tensor
-from hyperloom.errors import InputError, counted
+from hyperloom.errors import InputError, counted, notify
 from hyperloom.features import Views
 from hyperloom.hypergraph import Hypergraph
 
@@ -30,11 +30,17 @@ def align(X: Any, y: Any, hypergraph: Hypergraph | None) -> Rows:
             "Make one with Hypergraph.from_edges or Hypergraph.from_incidence."
         )
     views = _as_views(X)
-    y = pd.Series(y, dtype=object) if isinstance(y, Mapping) else y
+    if isinstance(y, pd.DataFrame) and y.shape[1] == 1:
+        y = y.iloc[:, 0]
+    # Beside an array, a Series goes by position, as in scikit-learn. A dict never does.
+    keyed = isinstance(y, Mapping) or (isinstance(y, pd.Series) and not views)
+    y = pd.Series(y, dtype=object) if (by_key := isinstance(y, Mapping)) else y
     if views:
         views, ids, count = _align_views(views)
     elif hypergraph is None:
-        raise InputError("There are neither features nor hyperedges. Give X, a hypergraph or both.")
+        raise InputError(
+            "There are neither features nor hyperedges to learn from. Give either, or both."
+        )
     else:
         ids, count = _featureless_rows(y, hypergraph)
     if hypergraph is not None:
@@ -43,7 +49,14 @@ def align(X: Any, y: Any, hypergraph: Hypergraph | None) -> Rows:
         )
         if ids is None and hypergraph.node_ids is not None:
             ids = _index(hypergraph.node_ids)
-    return Rows(views, y if y is None else _align_labels(y, ids, count), hypergraph, ids, count)
+    if by_key or (keyed and ids is None and y.index.isin(range(count)).all()):
+        y = _reindexed(y, pd.RangeIndex(count) if ids is None else ids)
+    return Rows(views, y if y is None else align_values(y, ids, count), hypergraph, ids, count)
+
+
+def is_dict_of_views(X: Any) -> bool:
+    # SciPy's dictionary-of-keys matrix is a dict too.
+    return isinstance(X, Mapping) and not hasattr(X, "shape")
 
 
 def _index(ids: np.ndarray) -> pd.Index:
@@ -51,7 +64,7 @@ def _index(ids: np.ndarray) -> pd.Index:
 
 
 def _as_views(X: Any) -> dict[str, Any]:
-    views = {} if X is None else X if isinstance(X, Mapping) else {Views.SINGLE: X}
+    views = {} if X is None else X if is_dict_of_views(X) else {Views.SINGLE: X}
     views = {str(name): from_tensor(view) for name, view in views.items()}
     for name, view in views.items():
         if not hasattr(view, "shape"):
@@ -82,12 +95,12 @@ def _align_views(views: dict[str, Any]) -> tuple[dict[str, Any], pd.Index | None
 
 
 def _featureless_rows(y: Any, hypergraph: Hypergraph) -> tuple[pd.Index | None, int]:
-    if not isinstance(y, pd.Series) or (
-        hypergraph.node_ids is None and len(y) == hypergraph.n_nodes
-    ):
+    if not isinstance(y, pd.Series) or hypergraph.node_ids is None:
         return None, hypergraph.n_nodes
-    nodes = _index(hypergraph.nodes)
+    nodes = _index(hypergraph.node_ids)
     if not y.index.isin(nodes).any():
+        if not y.index.equals(pd.RangeIndex(len(y))):
+            _positions(nodes, y.index, "The hypergraph", "y")
         return None, hypergraph.n_nodes
     # Labels for a few nodes leave the order to the hypergraph.
     ids = y.index if nodes.isin(y.index).all() else nodes.append(y.index[~y.index.isin(nodes)])
@@ -109,6 +122,11 @@ def _align_hypergraph(
                 f"There are {counted(count, 'row')}, but the hypergraph has "
                 f"{counted(hypergraph.n_nodes, 'node')}. Build it over the same rows; "
                 f"nodes=range({count}) includes those that are in no hyperedge."
+            )
+        if ids is not None and _is_shuffled_range(ids):
+            notify(
+                "The hypergraph's nodes have no ids, so node 0 is the first row of X, whatever its "
+                f"index says. To match them by index, build it with nodes=range({count})."
             )
         return hypergraph
 
@@ -134,7 +152,8 @@ def _align_hypergraph(
     )
 
 
-def _align_labels(y: Any, ids: pd.Index | None, count: int) -> Any:
+def align_values(y: Any, ids: pd.Index | None, count: int) -> Any:
+    """Return one value for each row. A Series is matched to the rows' `ids` by its index."""
     if isinstance(y, pd.Series) and ids is not None and not y.index.equals(ids):
         only_counts_rows = len(y) == count and y.index.equals(pd.RangeIndex(count))
         if only_counts_rows and y.index.isin(ids).all():
@@ -143,18 +162,28 @@ def _align_labels(y: Any, ids: pd.Index | None, count: int) -> Any:
                 "could be matched by index or by position. Pass y.loc[X.index] or y.to_numpy()."
             )
         if not only_counts_rows:
-            _positions(ids, y.index, "X", "y")
-            if y.index.has_duplicates:
-                raise InputError(
-                    f"y has two labels for {y.index[y.index.duplicated()][0]!r}. Keep one."
-                )
-            return y.astype(object).reindex(ids)
+            return _reindexed(y, ids)
     if not hasattr(y, "__len__") or len(y) != count:
         size = counted(len(y), "label") if hasattr(y, "__len__") else "no length"
         raise InputError(
             f"y has {size} for {counted(count, 'row')}. Give None for a row without one."
         )
     return y
+
+
+def _is_shuffled_range(ids: pd.Index) -> bool:
+    return (
+        ids.dtype.kind == "i"
+        and not ids.is_monotonic_increasing
+        and ids.isin(range(len(ids))).all()
+    )
+
+
+def _reindexed(y: pd.Series, ids: pd.Index) -> pd.Series:
+    _positions(ids, y.index, "X", "y")
+    if y.index.has_duplicates:
+        raise InputError(f"y has two labels for {y.index[y.index.duplicated()][0]!r}. Keep one.")
+    return y.astype(object).reindex(ids)
 
 
 def _positions(index: pd.Index, wanted: pd.Index, owner: str, source: str) -> np.ndarray:

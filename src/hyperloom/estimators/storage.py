@@ -51,6 +51,7 @@ class StoredEstimator(BaseEstimator):
         for name in keywords.keys() - known.keys():
             near = difflib.get_close_matches(name, known, n=1)
             hint = f"Did you mean {near[0]!r}?" if near else f"It has {', '.join(known)}."
+            hint = "Only auto takes a time limit." if name == "time_limit" else hint
             raise InputError(f"The model {self.model_name} has no keyword {name!r}. {hint}")
         return super().set_params(**keywords)
 
@@ -58,7 +59,7 @@ class StoredEstimator(BaseEstimator):
         """Write the fitted model to one safetensors file, all or nothing."""
         check_is_fitted(self)
         # The machine that opens the file may have no GPU.
-        keywords = self.get_params() | {"device": "cpu" if str(self.device) == "cpu" else "auto"}
+        keywords = self._keywords() | {"device": "cpu" if str(self.device) == "cpu" else "auto"}
         content = {"model": self.model_name, "keywords": keywords, "state": self._state()}
         write_model(content | {"written_by": __version__}, Path(path))
 
@@ -67,12 +68,18 @@ class StoredEstimator(BaseEstimator):
         check_settings(self)
         fresh: Any = type(self)(**self.get_params())
         fresh.seed_ = int(np.random.default_rng(self.random_state).integers(2**62))
+        fresh._fitted_with = self.get_params()
         fresh.source_ = {}  # The command line notes here how it read the input.
         with explaining_exhaustion():
             fresh._fit(*arguments)
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.update(vars(fresh))
         return self
+
+    def _keywords(self) -> dict[str, Any]:
+        """Return the keywords that the fitted state belongs to, whatever was set since."""
+        fitted = getattr(self, "_fitted_with", {})
+        return self.get_params() | {k: v for k, v in fitted.items() if not callable(v)}
 
     def _state(self) -> dict[str, Any]:
         """Return all that was fitted, as plain values, arrays and hypergraphs."""
@@ -102,8 +109,9 @@ def load(path: str | os.PathLike[str]) -> Any:
     path = Path(path) / MODEL_FILE if Path(path).is_dir() else Path(path)
     content = read_model(path)
     try:
-        model = MODELS[content["model"]](**content["keywords"])
+        model: Any = MODELS[content["model"]](**content["keywords"])
         model._restore(content["state"])
+        model._fitted_with = content["keywords"]
     except (LookupError, TypeError, ValueError, RuntimeError) as error:
         raise InputError(
             f"{path} holds a model that hyperloom {__version__} cannot restore ({error!r}). "

@@ -92,7 +92,7 @@ class TextClassifier(Classifier):
         has_ids = isinstance(X, pd.Series | pd.DataFrame)
         rows = align(pd.DataFrame(X) if has_ids else self.texts_[:, None], y, None)
         self.nodes_ = np.arange(rows.n_rows) if rows.ids is None else rows.ids.to_numpy(copy=True)
-        given = self._supervise(rows.y, getattr(y, "name", None), validation)
+        given = self._supervise(rows, validation)
         tokens = tokenize(self.texts_)
         with seeded(self.seed_):
             self._learn(tokens, given, refits=validation is None and len(given.validation) > 0)

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-import torch
 from scipy.special import softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
@@ -18,8 +17,7 @@ from hyperloom.arrays import entry_rows
 from hyperloom.errors import InputError
 from hyperloom.estimators.classifier import Answers
 from hyperloom.estimators.hypergat import HyperGATClassifier
-from hyperloom.estimators.settings import resolve_device
-from hyperloom.text.explanation import Topic, evidence
+from hyperloom.text.explanation import Topic
 from hyperloom.text.grams import Reading
 from hyperloom.text.ragged import ones_at
 from hyperloom.text.tokens import Tokens
@@ -149,13 +147,7 @@ class HyperGATMember(HyperGATClassifier):
     def credit(self, reading: Reading, slopes: np.ndarray) -> Credit:
         """Share out the log-odds of the class with the steepest slope, times that slope."""
         tokens, best = reading.tokens, int(slopes.argmax())
-        document, weights = self._documents(tokens), np.empty(0)
-        if document.edges.nnz:
-            classes = torch.tensor([best], device=resolve_device(self.device))
-            weights = self.network_.relevance(document.pack(np.arange(1)), classes).cpu().numpy()
-        words, sentences, topics = evidence(
-            tokens, document, slopes[best] * weights, self.vocabulary_, self.topics_
-        )
+        words, sentences, topics = self._evidence(tokens, best, slopes[best])
         by_word = {word.word: word.weight for word in words}
         by_sentence = np.zeros(tokens.counts.shape[0])
         by_sentence[[s.position for s in sentences]] = [s.weight for s in sentences]

@@ -13,7 +13,10 @@ from hyperloom.errors import InputError, counted, notify
 MAX_CATEGORIES = 500
 """The most frequent values of a column get a feature each; the others share none."""
 _FEW_VALUES = 10
-_NUMBERS_AS_OBJECTS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
+_KINDS_OF_OBJECTS = {
+    **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal", "boolean"], "number"),
+    **dict.fromkeys(["date", "datetime"], "date"),
+}
 # A serial number, or an index saved along with a table, gives away how the file was sorted.
 _SERIAL = re.compile(
     r"(.*[\W_])?(id|index|no|nr|number)|.*(?-i:[a-z]I[dD])|column1|unnamed: 0|__index_level_0__",
@@ -38,10 +41,20 @@ class Column(NamedTuple):
 
 def describe_columns(frame: pd.DataFrame) -> list[Column]:
     """Decide how to read each column."""
+    check_names(frame)
+    columns = [_describe(name, values) for name, values in frame.infer_objects().items()]
+    if unique := [column.name for column in columns if column.kind == "unique"]:
+        notify(
+            f"Left out the columns {unique[:12]}: most rows differ, as in ids or free text. If "
+            "they hold numbers or dates, convert them. Texts need --text, or a classifier of texts."
+        )
+    return columns
+
+
+def check_names(frame: pd.DataFrame) -> None:
     if frame.columns.has_duplicates:
         repeated = frame.columns[frame.columns.duplicated()][0]
         raise InputError(f"X has two columns called {repeated!r}. Rename or drop one.")
-    return [_describe(name, values) for name, values in frame.infer_objects().items()]
 
 
 def numbers(frame: pd.DataFrame, columns: list[Column]) -> np.ndarray:
@@ -76,8 +89,8 @@ def indicators(frame: pd.DataFrame, columns: list[Column]) -> sp.csr_array:
 
 def _describe(name: Hashable, values: pd.Series) -> Column:
     kind = {"M": "date", **dict.fromkeys("biufm", "number")}.get(values.dtype.kind, "category")
-    if values.dtype == object and pd.api.types.infer_dtype(values) in _NUMBERS_AS_OBJECTS:
-        kind = "number"
+    if values.dtype == object:
+        kind = _KINDS_OF_OBJECTS.get(pd.api.types.infer_dtype(values), kind)
     if kind != "category":
         found = _as_numbers(name, kind, values)
         known = found[~np.isnan(found)]
@@ -103,6 +116,8 @@ def _all_different_integers(values: np.ndarray) -> bool:
 
 
 def _as_text(values: pd.Series) -> pd.Series:
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        values = values.astype(object).infer_objects()
     if values.dtype.kind == "f":
         # A column of codes turns into floats as soon as it has a gap, and 7.0 is the category 7.
         values = values.convert_dtypes()
@@ -111,6 +126,8 @@ def _as_text(values: pd.Series) -> pd.Series:
 
 def _as_numbers(name: Hashable, kind: str, values: pd.Series) -> np.ndarray:
     try:
+        if values.dtype.kind in ("biuf" if kind == "date" else "M") and values.notna().any():
+            raise TypeError(f"its type is {values.dtype}")
         if kind == "date":
             values = pd.to_datetime(values, utc=True, format="ISO8601") - pd.Timestamp(0, tz="UTC")
         if values.dtype.kind == "m":

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from hyperloom.arrays import Matrix, as_matrix, dense
 from hyperloom.errors import InputError, counted
-from hyperloom.features.columns import Column, describe_columns, indicators, numbers
+from hyperloom.features.columns import Column, check_names, describe_columns, indicators, numbers
 from hyperloom.features.scaling import Scaler, holds_counts, to_sparse
 
 _DENSE_INDICATORS = 128
@@ -52,6 +52,7 @@ class Encoder:
     def __call__(self, view: Any) -> Matrix:
         """Encode new rows. A DataFrame's columns may come in any order, and with others."""
         if self.columns is not None and isinstance(view, pd.DataFrame):
+            check_names(view)
             missing = [c.name for c in self.columns if c.used and c.name not in view.columns]
             if missing:
                 raise InputError(f"{self.name} lacks {missing}, which the model was fitted with.")

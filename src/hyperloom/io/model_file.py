@@ -15,7 +15,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from hyperloom.arrays import as_matrix
-from hyperloom.errors import InputError
+from hyperloom.errors import InputError, notify
 from hyperloom.hypergraph import Group, Hypergraph
 from hyperloom.io.atomic import replacing
 
@@ -94,9 +94,11 @@ def _pack(value: Any, tensors: dict[str, np.ndarray]) -> Any:
             f"A model file cannot hold {value!r}. Use text or numbers for ids, classes and "
             "column names."
         )
+    if value.dtype.kind in "mM":
+        value = value.astype(str)
     if value.dtype.kind in "OU":
         # A million ids would not fit the header, so they go into a tensor of bytes.
-        items = [v if type(v) in (str, int) else _pack(v, tensors) for v in value.tolist()]
+        items = [v if type(v) in (str, int) else _pack(_plain(v), tensors) for v in value.tolist()]
         text = np.frombuffer(json.dumps(items).encode(), dtype=np.uint8)
         return {"objects" if value.dtype == object else "strings": _pack(text, tensors)}
     if value.dtype.kind not in "biuf":
@@ -106,6 +108,14 @@ def _pack(value: Any, tensors: dict[str, np.ndarray]) -> Any:
     name = str(len(tensors))
     tensors[name] = np.require(value, requirements="C")
     return {"tensor": name}
+
+
+def _plain(item: Any) -> Any:
+    """Return an id or a class as it is, or as text if it is a date, a range or the like."""
+    if item is None or isinstance(item, str | int | float | tuple | np.number | np.bool_):
+        return item
+    notify(f"The model file holds ids or classes of the type {type(item).__name__} as text.")
+    return str(item)
 
 
 def _unpack(tree: Any, tensors: dict[str, np.ndarray]) -> Any:

@@ -26,6 +26,18 @@ class Matcher:
         columns = np.concatenate([self._columns(request, group) for group in request.groups])
         entries = request.incidence().tocoo()
         known = columns[entries.col] >= 0
+        n_given = sum(group.stop - group.start for group in self._groups.values())
+        if (
+            request.edge_ids is None
+            and len(request.groups) == 1 == len(self._groups)
+            and known.any()
+            and request.n_edges < n_given
+        ):
+            notify(
+                f"The new rows' hyperedges have no ids, so they are taken as the first "
+                f"{request.n_edges:,} of the {n_given:,} fitted ones. To join others, name "
+                "them, as in Hypergraph.from_edges({position: members})."
+            )
         if not known.all():
             if request.edge_ids is None and self._fitted.edge_ids is not None and not known.any():
                 raise InputError(

@@ -10,8 +10,8 @@ import scipy.sparse as sp
 
 from hyperloom.arrays import entry_rows
 from hyperloom.text.ragged import ones_at, sum_rows
-from hyperloom.text.tokens import Tokens, _count, sentences, words
-from hyperloom.text.vocabulary import _stems
+from hyperloom.text.tokens import Tokens, count_items, sentences, words
+from hyperloom.text.vocabulary import stems_of
 
 _OPENING_WORDS, _OPENING_STRESS = 15, 7
 _RUN_LENGTHS = (4, 5)
@@ -53,7 +53,7 @@ class Reading:
     @cached_property
     def terms(self) -> Grams:
         """Each word's stem."""
-        return self._of_words([stem] for stem in _stems(self.tokens.words, self.stemmer))
+        return self._of_words([stem] for stem in stems_of(self.tokens.words, self.stemmer))
 
     @cached_property
     def openings(self) -> Grams:
@@ -104,7 +104,7 @@ class Reading:
         return ones_at(columns, np.array(starts), len(position))
 
     def _of_words(self, groups: Iterable[list[str]]) -> Grams:
-        features, names = _count(groups)
+        features, names = count_items(groups)
         whole = sp.eye_array(features.shape[0], format="csr")
         held, starts = self.tokens.counts, self.tokens.starts
         return Grams(np.array(names, dtype=object), held, starts, features, whole)

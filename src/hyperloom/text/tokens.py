@@ -84,13 +84,13 @@ def tokenize(texts: Sequence[str] | np.ndarray) -> Tokens:
     """Split `texts` into sentences and words."""
     split = [sentences(text) for text in texts]
     # What stands between spaces repeats a lot, so each distinct piece is taken apart only once.
-    pieces_in, pieces = _count(map(str.split, chain.from_iterable(split)))
-    words_in, distinct = _count(map(words, pieces))
+    pieces_in, pieces = count_items(map(str.split, chain.from_iterable(split)))
+    words_in, distinct = count_items(map(words, pieces))
     starts = np.cumsum([0, *map(len, split)])
     return Tokens(np.asarray(texts, dtype=object), pieces_in @ words_in, distinct, starts)
 
 
-def _count(groups: Iterable[list[str]]) -> tuple[sp.csr_array, list[str]]:
+def count_items(groups: Iterable[list[str]]) -> tuple[sp.csr_array, list[str]]:
     """Return how often each group holds each distinct item, and those items."""
     position: dict[str, int] = defaultdict(count().__next__)
     columns: list[int] = []

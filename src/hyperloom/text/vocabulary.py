@@ -45,7 +45,7 @@ class Vocabulary:
             if total and word not in stops
         )
         rarest_first = [word for _, word in reversed(seen)]
-        spelling = dict(zip(_stems(rarest_first, stemmer), rarest_first, strict=True))
+        spelling = dict(zip(stems_of(rarest_first, stemmer), rarest_first, strict=True))
         terms = sorted(spelling)
         parts = (terms, [spelling[term] for term in terms], sorted(stops))
         stems, spellings, stop_list = (np.array(part, dtype=object) for part in parts)
@@ -59,7 +59,7 @@ class Vocabulary:
     def find(self, some_words: Sequence[str]) -> np.ndarray:
         """Return the position of each word's term, or -1 for a stop word or an unknown one."""
         position, stops = self._lookup
-        stems = zip(some_words, _stems(some_words, self.stemmer), strict=True)
+        stems = zip(some_words, stems_of(some_words, self.stemmer), strict=True)
         found = (-1 if word in stops else position.get(stem, -1) for word, stem in stems)
         return np.fromiter(found, np.int32, len(some_words))
 
@@ -77,6 +77,6 @@ class Vocabulary:
         return {term: i for i, term in enumerate(self.terms)}, set(self.stop_words)
 
 
-def _stems(some_words: Sequence[str], stemmer: str | None) -> Sequence[str]:
+def stems_of(some_words: Sequence[str], stemmer: str | None) -> Sequence[str]:
     # A stemmer may not be shared between threads, and its cache is no use on distinct words.
     return Stemmer.Stemmer(stemmer, 0).stemWords(some_words) if stemmer else some_words
