@@ -131,7 +131,8 @@ TABLE = pd.DataFrame(
 
 
 def test_a_table_is_scaled_encoded_and_filled():
-    encoder, x = Encoder.fit(TABLE, "X", scale=True)
+    with pytest.warns(hl.Notice, match="'note', 'customer_id'"):
+        encoder, x = Encoder.fit(TABLE, "X", scale=True)
     assert [column.kind for column in encoder.columns] == [
         "number",
         "category",
@@ -146,7 +147,7 @@ def test_a_table_is_scaled_encoded_and_filled():
 
 
 def test_unseen_categories_count_as_gaps_and_missing_columns_are_named():
-    encoder, x = Encoder.fit(TABLE, "X", scale=True)
+    encoder, x = Encoder.fit(TABLE[["age", "city"]], "X", scale=True)
     with pytest.warns(hl.Notice, match="'Paris'"):
         assert_array_equal(encoder(TABLE[2:3].assign(city="Paris")), x[2:3])
     with pytest.raises(hl.InputError, match="'age'"):

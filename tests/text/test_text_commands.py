@@ -94,3 +94,11 @@ def test_other_models_say_that_they_do_not_read_texts(fitted):
     run("fit tickets.csv --label team --group-by part --model spreading --out nodes")
     assert "only for models of texts" in run("explain nodes 007", 2).stderr
     assert "Drop --text" in run("predict nodes tickets.csv --text body --out x.csv", 2).stderr
+
+
+def test_the_default_for_texts_is_the_blend(fitted):
+    summary = run(f"{FIT} --split part --out blend").stdout
+    assert "Fitted auto-text" in summary
+    run("predict blend tickets.csv --out blended.csv")
+    assert pd.read_csv("blended.csv")["prediction"].tolist()[1:] == tickets(80)[1][1:]
+    assert json.loads(run("explain blend 007 --json").stdout)["words"][0]["word"] in str(MARKERS)

@@ -47,7 +47,8 @@ class Blend(Classifier):
     Attributes
     ----------
     leaderboard_ : DataFrame
-        Each member's held-out accuracy and macro F1, its share of the weight, and its seconds.
+        Each member's held-out accuracy and macro F1, its seconds, and its share of the weight.
+        That share counts each weight times how much the member's answers vary.
     """
 
     time_limit: float | None = setting(None, POSITIVE | NONE)
@@ -91,10 +92,12 @@ class Blend(Classifier):
         learnable = np.where(np.isin(truth, given.labels[given.train]), truth, -1)
         weights = blend_weights(evidence, learnable)
         self.weights_ = {name: float(w) for name, w in zip(answers, weights, strict=True) if w}
+        # A member that says much the same for every row has little say, whatever its weight.
+        says = weights * (_spread(evidence) if len(rows) > 1 else 1)
         self.standings_ = {
             name: (scores(truth, found.argmax(axis=1)) if len(rows) else {})
-            | {"weight": float(weight / weights.sum()), "seconds": seconds[name]}
-            for (name, found), weight in zip(answers.items(), weights, strict=True)
+            | {"weight": float(say / says.sum()), "seconds": seconds[name]}
+            for (name, found), say in zip(answers.items(), says, strict=True)
         }
         self._score_validation(rows, _unseen_answers(evidence, learnable))
         self.validation_folds_ = [trial.judged for trial in trials]
@@ -158,6 +161,11 @@ def _closest(evidence: np.ndarray, truth: np.ndarray) -> np.ndarray:
 
 def _evidence(probabilities: list[np.ndarray]) -> np.ndarray:
     return np.log(np.stack(probabilities) + FLOOR)
+
+
+def _spread(evidence: np.ndarray) -> np.ndarray:
+    """Return how much each member's log-odds vary from row to row."""
+    return (evidence - evidence.mean(axis=2, keepdims=True)).std(axis=1).mean(axis=1) + 1e-9
 
 
 def _unseen_answers(evidence: np.ndarray, truth: np.ndarray) -> np.ndarray:
