@@ -115,9 +115,9 @@ class AutoClassifier(Blend, HypergraphClassifier, name="auto"):
         tabular = any(not (e.scaler and e.scaler.counts) for e in self.views_.encoders.values())
         roster = [
             (True, "logistic regression", Plan("logistic")),
+            (linked, "label spreading", Plan("spreading", "all")),
             (has_given, "hgnn, given hyperedges, residual", Plan("hgnn", "given", 0.5, schedule)),
             (has_features and tabular, "random forest", Plan("forest")),
-            (linked, "label spreading", Plan("spreading", "all")),
             (has_built, "hgnn, nearest neighbours", Plan("hgnn", "built", 0.5, schedule)),
             (has_features, "multi-layer perceptron", Plan("hgnn", "none", 1.0, schedule)),
             (has_given, "hgnn, given hyperedges", Plan("hgnn", "given", 0.0, schedule)),
