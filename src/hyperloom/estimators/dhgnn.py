@@ -12,7 +12,7 @@ from torch import Tensor
 
 from hyperloom.arrays import Matrix, dense
 from hyperloom.errors import InputError, counted, notify
-from hyperloom.estimators.base import Answers
+from hyperloom.estimators.classifier import Answers
 from hyperloom.estimators.hyperedges import HypergraphClassifier, usual_k
 from hyperloom.estimators.network import NetworkClassifier
 from hyperloom.estimators.settings import (

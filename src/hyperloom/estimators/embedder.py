@@ -27,6 +27,7 @@ from hyperloom.estimators.settings import (
 from hyperloom.hypergraph import Group, Hypergraph
 from hyperloom.nn.randomness import seeded
 from hyperloom.nn.refiner import Refiner
+from hyperloom.nn.weights import load_weights, weights_of
 from hyperloom.ops.primitives import as_operand
 from hyperloom.spectral import spread
 from hyperloom.structure.fitted import FittedHypergraph, typical_degree
@@ -220,7 +221,7 @@ class Embedder(
         schedule = Schedule(self.lr, weight_decay=0.0, epochs=self.epochs)
         history = train(network, objective, schedule, "Training" if self.verbose else None)
         self.loss_curve_ = history.loss
-        self.refiner_ = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
+        self.refiner_ = weights_of(network)
 
     def _centered(self, z: Tensor) -> Tensor:
         """Return directions less what all rows share. Lengths would mostly tell degrees."""
@@ -233,7 +234,7 @@ class Embedder(
         if self.refiner_:
             with seeded(0):
                 network = Refiner(z.shape[1]).to(z).eval()
-            network.load_state_dict({name: torch.tensor(w) for name, w in self.refiner_.items()})
+            load_weights(network, self.refiner_)
             vectors = torch.cat([network(block) for block in vectors.split(_ROWS_AT_ONCE)])
         return (vectors * z.any(dim=1, keepdim=True)).cpu().numpy()
 

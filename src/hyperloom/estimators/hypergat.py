@@ -29,6 +29,7 @@ from hyperloom.estimators.text import TextClassifier
 from hyperloom.kernels import as_tensor
 from hyperloom.nn.hypergat import HyperGAT
 from hyperloom.nn.randomness import seeded
+from hyperloom.nn.weights import load_weights, weights_of
 from hyperloom.text.documents import Documents
 from hyperloom.text.explanation import Explanation, Sentence, Topic, Word, evidence
 from hyperloom.text.tokens import Tokens
@@ -187,7 +188,7 @@ class HyperGATClassifier(TextClassifier, name="hypergat"):
         )
         history = train(network, objective, schedule, title if self.verbose else None)
         network.fold_vectors()
-        self._adopt(_weights(network))
+        self._adopt(weights_of(network))
         return history
 
     def _fit_terms(self, tokens: Tokens) -> np.ndarray:
@@ -219,7 +220,7 @@ class HyperGATClassifier(TextClassifier, name="hypergat"):
         """Make `network_` from its weights alone, so that it holds nothing left from training."""
         with seeded(0):
             self.network_ = self._network().eval()
-        self.network_.load_state_dict({name: torch.tensor(w) for name, w in weights.items()})
+        load_weights(self.network_, weights)
 
     def _documents(self, tokens: Tokens) -> Documents:
         return Documents.build(tokens, self.vocabulary_, self.topics_, self.sentences)
@@ -252,7 +253,7 @@ class HyperGATClassifier(TextClassifier, name="hypergat"):
     def _state(self) -> dict[str, Any]:
         return super()._state() | {
             "vocabulary_": self.vocabulary_.state(),
-            "network_": _weights(self.network_),
+            "network_": weights_of(self.network_),
             "history_": vars(self.history_),
         }
 
@@ -261,7 +262,3 @@ class HyperGATClassifier(TextClassifier, name="hypergat"):
         self.vocabulary_ = Vocabulary(**state["vocabulary_"])
         self.history_ = History(**state["history_"])
         self._adopt(state["network_"])
-
-
-def _weights(network: HyperGAT) -> dict[str, np.ndarray]:
-    return {name: value.cpu().numpy() for name, value in network.state_dict().items()}

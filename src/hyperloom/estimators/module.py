@@ -25,6 +25,7 @@ from hyperloom.estimators.settings import (
     settings,
 )
 from hyperloom.nn.hgnn import HGNN
+from hyperloom.nn.weights import weights_of
 from hyperloom.ops.primitives import Operand, as_operand
 from hyperloom.ops.smoothing import Structure
 from hyperloom.structure import newcomers
@@ -79,7 +80,7 @@ class ModuleClassifier(PoolingClassifier, name="module"):
         """Give a loaded model the `module` that it was fitted with, so that it can predict."""
         check_is_fitted(self)
         check_settings(type(self)(module=module))
-        weights = {name: value.cpu().numpy() for name, value in self.network_.state_dict().items()}
+        weights = weights_of(self.network_)
         before = dict(vars(self))
         try:
             self.module = module

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 
 from hyperloom.arrays import Matrix
 from hyperloom.errors import counted
-from hyperloom.estimators.base import Answers, NodeClassifier
+from hyperloom.estimators.base import NodeClassifier
+from hyperloom.estimators.classifier import Answers
 from hyperloom.estimators.memory import free_bytes, require_memory
 from hyperloom.estimators.settings import (
     AUTO,
@@ -24,6 +25,7 @@ from hyperloom.estimators.settings import (
 )
 from hyperloom.nn.randomness import seeded
 from hyperloom.nn.stack import Stack
+from hyperloom.nn.weights import load_weights, weights_of
 from hyperloom.ops.operator import Operator
 from hyperloom.ops.primitives import as_operand
 from hyperloom.ops.smoothing import Structure
@@ -113,10 +115,7 @@ class NetworkClassifier(NodeClassifier):
         history = self._optimize(
             network, features, given, schedule, title if self.verbose else None
         )
-        self._adopt(
-            {name: value.cpu().numpy() for name, value in network.state_dict().items()},
-            features.shape[1],
-        )
+        self._adopt(weights_of(network), features.shape[1])
         return history
 
     def _optimize(
@@ -134,9 +133,7 @@ class NetworkClassifier(NodeClassifier):
         """Make `network_` from its weights alone, so that it holds nothing left from training."""
         with seeded(0):
             self.network_: nn.Module = self._network(n_features, len(self.classes_)).float().eval()
-        self.network_.load_state_dict(
-            {name: torch.tensor(value) for name, value in weights.items()}
-        )
+        load_weights(self.network_, weights)
         self.n_inputs_ = n_features
         self._smoothed: list[Tensor] = []
 
@@ -180,7 +177,7 @@ class NetworkClassifier(NodeClassifier):
         return Answers(logits.double().softmax(dim=1).cpu().numpy(), embedding.cpu().numpy())
 
     def _state(self) -> dict[str, Any]:
-        weights = {name: value.cpu().numpy() for name, value in self.network_.state_dict().items()}
+        weights = weights_of(self.network_)
         return super()._state() | {"network_": weights, "history_": vars(self.history_)}
 
     def _restore(self, state: dict[str, Any]) -> None:

@@ -32,9 +32,8 @@ def align(X: Any, y: Any, hypergraph: Hypergraph | None) -> Rows:
     views = _as_views(X)
     if isinstance(y, pd.DataFrame) and y.shape[1] == 1:
         y = y.iloc[:, 0]
-    # Beside an array, a Series goes by position, as in scikit-learn. A dict never does.
-    keyed = isinstance(y, Mapping) or (isinstance(y, pd.Series) and not views)
-    y = pd.Series(y, dtype=object) if (by_key := isinstance(y, Mapping)) else y
+    if was_dict := isinstance(y, Mapping):
+        y = pd.Series(y, dtype=object)
     if views:
         views, ids, count = _align_views(views)
     elif hypergraph is None:
@@ -49,7 +48,9 @@ def align(X: Any, y: Any, hypergraph: Hypergraph | None) -> Rows:
         )
         if ids is None and hypergraph.node_ids is not None:
             ids = _index(hypergraph.node_ids)
-    if by_key or (keyed and ids is None and y.index.isin(range(count)).all()):
+    # Beside an array, a Series goes by position, as in scikit-learn. A dict never does.
+    alone = isinstance(y, pd.Series) and not views and ids is None
+    if was_dict or (alone and y.index.isin(range(count)).all()):
         y = _reindexed(y, pd.RangeIndex(count) if ids is None else ids)
     return Rows(views, y if y is None else align_values(y, ids, count), hypergraph, ids, count)
 

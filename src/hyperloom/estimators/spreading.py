@@ -8,7 +8,7 @@ import torch
 from scipy.special import softmax
 
 from hyperloom.arrays import Matrix
-from hyperloom.estimators.base import Answers
+from hyperloom.estimators.classifier import Answers
 from hyperloom.estimators.hyperedges import HypergraphClassifier
 from hyperloom.estimators.settings import (
     AUTO,

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from hyperloom.errors import InputError
 from hyperloom.nn.linear import Linear
-from hyperloom.nn.stack import Stack
+from hyperloom.nn.stack import Stack, layer_widths
 from hyperloom.ops.primitives import Operand
 from hyperloom.ops.smoothing import Structure, smooth
 
@@ -66,6 +66,6 @@ class ChebyshevNetwork(Stack):
         order: int = 2,
         lambda_max: float = 1.0,
     ) -> None:
-        widths = [in_features, *[hidden] * (layers - 1), out_features]
+        widths = layer_widths(in_features, hidden, out_features, layers)
         layer = partial(ChebyshevConv, order=order, lambda_max=lambda_max)
         super().__init__(layer, widths, dropout, input_dropout)

@@ -15,6 +15,7 @@ from hyperloom.nn.dropout import Dropout
 from hyperloom.nn.hgnn import HGNNConv
 from hyperloom.nn.linear import Linear
 from hyperloom.nn.sampling import draw_members, spread_rows
+from hyperloom.nn.stack import layer_widths
 from hyperloom.ops.primitives import Operand
 from hyperloom.ops.smoothing import Structure
 
@@ -231,7 +232,7 @@ class DHGNN(nn.Module):
     ) -> None:
         super().__init__()
         check_count(layers, "layers")
-        shapes = list(pairwise([in_features, *[hidden] * (layers - 1), out_features]))
+        shapes = list(pairwise(layer_widths(in_features, hidden, out_features, layers)))
         self.input_dropout = Dropout(input_dropout)
         self.static = HGNNConv(*shapes.pop(0)) if static_layer and layers > 1 else None
         # Dropout is for hidden units. The features have a rate of their own.

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from hyperloom.nn.linear import Linear
-from hyperloom.nn.stack import Stack
+from hyperloom.nn.stack import Stack, layer_widths
 from hyperloom.ops.primitives import Operand
 from hyperloom.ops.smoothing import Structure, smooth
 
@@ -42,5 +42,5 @@ class HGNN(Stack):
         dropout: float = 0.5,
         input_dropout: float = 0.0,
     ) -> None:
-        widths = [in_features, *[hidden] * (layers - 1), out_features]
+        widths = layer_widths(in_features, hidden, out_features, layers)
         super().__init__(HGNNConv, widths, dropout, input_dropout)

@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 
 from hyperloom.nn.linear import Linear
-from hyperloom.nn.stack import Stack
+from hyperloom.nn.stack import Stack, layer_widths
 from hyperloom.ops.pooling import pools
 from hyperloom.ops.primitives import Operand
 from hyperloom.ops.smoothing import Structure
@@ -40,5 +40,5 @@ class HGNNPlus(Stack):
         dropout: float = 0.5,
         input_dropout: float = 0.0,
     ) -> None:
-        widths = [in_features, *[hidden] * (layers - 1), out_features]
+        widths = layer_widths(in_features, hidden, out_features, layers)
         super().__init__(HGNNPlusConv, widths, dropout, input_dropout)

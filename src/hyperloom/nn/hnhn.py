@@ -5,7 +5,7 @@ from functools import partial
 from torch import Tensor, nn
 
 from hyperloom.nn.linear import Linear
-from hyperloom.nn.stack import Stack
+from hyperloom.nn.stack import Stack, layer_widths
 from hyperloom.ops.pooling import pools
 from hyperloom.ops.primitives import Operand
 from hyperloom.ops.smoothing import Structure
@@ -65,6 +65,6 @@ class HNHN(Stack):
         beta: float = -0.5,
         narrow: bool = False,
     ) -> None:
-        widths = [in_features, *[hidden] * (layers - 1), out_features]
+        widths = layer_widths(in_features, hidden, out_features, layers)
         layer = partial(HNHNConv, edge_features=None if narrow else hidden, alpha=alpha, beta=beta)
         super().__init__(layer, widths, dropout, input_dropout)

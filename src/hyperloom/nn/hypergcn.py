@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from hyperloom.arrays import rescaled
 from hyperloom.nn.linear import Linear
 from hyperloom.nn.randomness import generator
-from hyperloom.nn.stack import Stack
+from hyperloom.nn.stack import Stack, layer_widths
 from hyperloom.ops.operator import Operator
 from hyperloom.ops.pooling import pools, to_scipy
 from hyperloom.ops.primitives import Operand
@@ -88,7 +88,7 @@ class HyperGCN(Stack):
         input_dropout: float = 0.0,
         fast: bool = True,
     ) -> None:
-        widths = [in_features, *[hidden] * (layers - 1), out_features]
+        widths = layer_widths(in_features, hidden, out_features, layers)
         super().__init__(HyperGCNConv, widths, dropout, input_dropout)
         self.fast = fast
         self.register_buffer("direction", torch.randn(in_features, 1, generator=generator()))

@@ -10,6 +10,11 @@ from hyperloom.ops.primitives import Operand
 from hyperloom.ops.smoothing import Structure
 
 
+def layer_widths(in_features: int, hidden: int, out_features: int, layers: int) -> list[int]:
+    """Return the widths before, between and after `layers` layers."""
+    return [in_features, *[hidden] * (layers - 1), out_features]
+
+
 class Stack(nn.Module):
     """Layers ``layer(in, out)`` of the given widths, with ReLU and dropout between them."""
 
