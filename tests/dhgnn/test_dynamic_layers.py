@@ -1,3 +1,5 @@
+from copy import deepcopy
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -185,6 +187,28 @@ def test_a_batch_has_the_loss_and_gradient_of_the_whole_network(static, form, ca
     assert_close(logits[rows_labels.argsort()], whole[[58, 5]])
     parameters = list(network.parameters())
     assert_close([p.grad for p in parameters], list(torch.autograd.grad(expected, parameters)))
+
+
+@pytest.mark.parametrize("stop", [1, 2, 3, 5])
+def test_the_weights_and_what_is_carried_are_all_that_later_epochs_need(stop):
+    x, hypergraph = signal(60, 4).detach().numpy(), random_hypergraph(60, 30)
+    known = Supervision(np.arange(60) % 3, np.arange(40), np.arange(40, 60))
+
+    def start():
+        network = DHGNN(4, 12, 3, 3, dropout=0, k=3, clusters=3, refresh=3)
+        inputs = Inputs(network, x, smoothing_operator(hypergraph))
+        draws = network.layers[0].draws(hypergraph, "cpu")
+        return network, DynamicBatches(network, inputs, draws, known, batch_size=2, phase_in=2)
+
+    def run(batches, epochs):
+        with seeded(1):
+            return [(list(batches.gradients()), batches.validation()) for _ in range(epochs)]
+
+    (network, batches), (other, resumed) = start(), start()
+    run(batches, stop)
+    other.load_state_dict(network.state_dict())
+    vars(resumed).update({name: deepcopy(getattr(batches, name)) for name in batches.carried})
+    assert_close(run(resumed, 3), run(batches, 3), rtol=0, atol=0)
 
 
 @pytest.mark.parametrize(

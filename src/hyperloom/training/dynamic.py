@@ -2,6 +2,9 @@
 
 A sweep chooses hyperedges layer by layer, without dropout or gradients. Until the next sweep, each
 step computes only the rows that its batch reads through them, which is exact.
+
+Those rows decide the shapes of a step's tensors, which the host must know. So a sweep copies its
+choice to the host, and the steps read nothing back from the device.
 """
 
 from collections.abc import Iterator
@@ -31,10 +34,6 @@ class Selection(NamedTuple):
 
     rows: Tensor
     members: Members
-
-    def of(self, rows: Tensor) -> Members:
-        places = torch.searchsorted(self.rows, rows)
-        return {kind: slots[places] for kind, slots in self.members.items()}
 
 
 class Inputs:
@@ -99,6 +98,9 @@ class DynamicBatches:
     With `phase_in`, one more kind of hyperedge joins after each that many epochs.
     """
 
+    carried = ("_epoch", "_ready", "_validation", "_selections")
+    """What an epoch hands to the next, beside the network's state. Its tensors are on the host."""
+
     def __init__(
         self,
         network: DHGNN,
@@ -111,12 +113,14 @@ class DynamicBatches:
         self._network, self._inputs, self._draws = network, inputs, draws
         self._batch_size, self._phase_in = batch_size, phase_in
         self._labels, self._train, validation = (
-            torch.as_tensor(part, dtype=torch.int64, device=draws.device) for part in given
+            torch.as_tensor(part, dtype=torch.int64) for part in given
         )
         self._validation = _sample(validation, _VALIDATION_ROWS)
         self._refresh = network.layers[0].refresh
         self._pool = network.layers[0].pool(len(draws), draws.device)
         self._epoch = 0
+        self._ready = self._train[:0]
+        self._selections: list[tuple[Tensor, Members]] = []
 
     def gradients(self) -> Iterator[Tensor]:
         joins = self._epoch in (0, self._phase_in, 2 * self._phase_in)
@@ -126,7 +130,7 @@ class DynamicBatches:
         rows = _sample(self._ready, _STEPS_AN_EPOCH * self._batch_size)
         for batch in rows.tensor_split(-(-len(rows) // self._batch_size)):
             with torch.enable_grad():
-                loss = F.cross_entropy(self._logits(batch), self._labels[batch])
+                loss = F.cross_entropy(self._logits(batch), self._sent(self._labels[batch]))
             loss.backward()
             yield loss
         self._epoch += 1
@@ -136,7 +140,7 @@ class DynamicBatches:
             return None
         self._network.eval()
         logits = [self._logits(batch) for batch in self._validation.split(self._batch_size)]
-        return torch.cat(logits), self._labels[self._validation]
+        return torch.cat(logits), self._sent(self._labels[self._validation])
 
     @torch.no_grad()
     def _rebuild(self) -> None:
@@ -147,23 +151,32 @@ class DynamicBatches:
                 layer.n_kinds.fill_(1 + self._epoch // self._phase_in)
         reach = (self._refresh or len(self._train)) * _STEPS_AN_EPOCH * self._batch_size
         self._ready = _sample(self._train, reach)
-        rows = torch.cat([self._ready, self._validation]).unique()
-        self._selections, _ = sweep(network, self._inputs(), rows, self._pool, self._draws, True)
+        rows = self._sent(torch.cat([self._ready, self._validation]).unique())
+        selections, _ = sweep(network, self._inputs(), rows, self._pool, self._draws, True)
+        self._selections = [
+            (rows.cpu(), {kind: slots.cpu() for kind, slots in members.items()})
+            for rows, members in selections
+        ]
 
     def _logits(self, rows: Tensor) -> Tensor:
         fields: list[Members] = []
-        for selection in reversed(self._selections):
-            rows, members = _renumbered(selection.of(rows), len(self._labels))
-            fields.insert(0, members)
-        x = self._inputs(rows)
+        for swept, members in reversed(self._selections):
+            places = torch.searchsorted(swept, rows)
+            chosen = {kind: slots[places] for kind, slots in members.items()}
+            rows, chosen = _renumbered(chosen, len(self._labels))
+            fields.insert(0, {kind: self._sent(slots) for kind, slots in chosen.items()})
+        x = self._inputs(self._sent(rows))
         for depth, (layer, members) in enumerate(zip(self._network.layers, fields, strict=True)):
             x = layer.output(layer.aggregate(x.relu() if depth else x, members)[0])
         return x
 
+    def _sent(self, indices: Tensor) -> Tensor:
+        return indices.to(self._draws.device)
+
 
 def _renumbered(members: Members, n_nodes: int) -> tuple[Tensor, Members]:
     """Return the rows that `members` read, and `members` as positions among them."""
-    read = torch.zeros(n_nodes, dtype=torch.bool, device=next(iter(members.values())).device)
+    read = torch.zeros(n_nodes, dtype=torch.bool)
     for slots in members.values():
         read[slots] = True
     position = read.cumsum(0) - 1
