@@ -9,9 +9,12 @@ from hyperloom.estimators.baseline import baseline
 from hyperloom.estimators.scores import scores
 from hyperloom.estimators.text import TextClassifier
 from hyperloom.estimators.text_baseline import text_baseline
+from hyperloom.report.judged import Judged
 
 
-def evaluate(model: Any, labels: np.ndarray, test: np.ndarray, refitted: bool) -> dict[str, Any]:
+def evaluate(
+    model: Any, labels: np.ndarray, test: np.ndarray, refitted: bool
+) -> tuple[dict[str, Any], Judged]:
     """Score the model, and a baseline on the test rows or else on the validation rows.
 
     The baseline learns from the same labels as the model that gave the score beside it. `refitted`
@@ -23,20 +26,25 @@ def evaluate(model: Any, labels: np.ndarray, test: np.ndarray, refitted: bool) -
         metrics["validation"] = model.validation_scores_ | {"rows": len(held_out)}
     rows = test if len(test) else held_out
     # Classes that occur only among the test rows get codes that no answer has.
-    truth = pd.factorize(np.concatenate([model.classes_, labels[rows]]))[0][len(model.classes_) :]
+    codes, classes = pd.factorize(np.concatenate([model.classes_, labels[rows]]))
+    truth = codes[len(model.classes_) :]
     if len(test):
         answers = model.label_distributions_[test].argmax(axis=1)
         metrics["test"] = scores(truth, answers) | {"rows": len(test)}
+        trials = [(known if refitted else np.setdiff1d(known, held_out), test)]
+    else:
+        answers = model.validation_answers_
+        trials = [(np.setdiff1d(known, fold), fold) for fold in model.validation_folds_]
     if len(rows):
-        if len(test):
-            trials = [(known if refitted else np.setdiff1d(known, held_out), test)]
-        else:
-            trials = [(np.setdiff1d(known, fold), fold) for fold in model.validation_folds_]
         names, parts = zip(*(_baseline(model, *trial) for trial in trials), strict=True)
-        name, answers = names[0], np.concatenate(parts)
-        on = "test" if len(test) else "validation"
-        metrics["baseline"] = scores(truth, answers) | {"name": name, "on": on}
-    return metrics
+        plain = np.concatenate(parts)
+        metrics["baseline"] = scores(truth, plain) | {
+            "name": names[0],
+            "on": "test" if len(test) else "validation",
+            "only_model_right": int(((answers == truth) & (plain != truth)).sum()),
+            "only_baseline_right": int(((answers != truth) & (plain == truth)).sum()),
+        }
+    return metrics, Judged(rows, truth, answers, classes)
 
 
 def _baseline(model: Any, train: np.ndarray, rows: np.ndarray) -> tuple[str, np.ndarray]:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from hyperloom.cli import options, outputs
 from hyperloom.cli.inputs import open_table, read_inputs, read_texts
+from hyperloom.cli.report import REPORT, write_fit_report
 from hyperloom.cli.summary import print_summary
 from hyperloom.errors import InputError, notify
 from hyperloom.io.atomic import staged
@@ -18,7 +19,7 @@ from hyperloom.io.nodes import read_labels, read_split
 from hyperloom.io.results import write_table
 from hyperloom.io.tables import Table
 
-RESULTS = ("predictions.csv", "embeddings.parquet", MODEL_FILE, "metrics.json")
+RESULTS = ("predictions.csv", "embeddings.parquet", MODEL_FILE, "metrics.json", REPORT)
 
 
 class Roles(NamedTuple):
@@ -73,8 +74,8 @@ def run_fit(
     model.fit(inputs.X, y, validation=validation if len(validation) else None, **structure)
     seconds = time.perf_counter() - start
     model.nodes_, model.source_ = inputs.ids.to_numpy(dtype=object), inputs.source
-    metrics = {"model": model.model_name, "seconds": seconds}
-    metrics |= evaluate(model, labels, test, refitted=not len(validation))
+    scores, judged = evaluate(model, labels, test, refitted=not len(validation))
+    metrics = {"model": model.model_name, "seconds": seconds} | scores
     if hasattr(model, "standings_"):
         metrics["members"] = model.standings_
 
@@ -84,6 +85,7 @@ def run_fit(
         write_table(outputs.embeddings(inputs.ids, model.embedding_), stage / "embeddings.parquet")
         model.save(stage / MODEL_FILE)
         (stage / "metrics.json").write_text(json.dumps(metrics, indent=2) + "\n", "utf-8")
+        write_fit_report(stage / REPORT, table.name, inputs, model, metrics, judged)
     print_summary(table.name, inputs, model, metrics)
     return RESULTS
 

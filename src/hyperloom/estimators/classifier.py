@@ -40,8 +40,9 @@ class Classifier(ClassifierMixin, StoredEstimator):
     classes_ : array of shape (n_classes,)
     transduction_, label_distributions_, embedding_ : arrays with one row per fitted row
         The predicted classes, their probabilities, and the vectors that the last layer read.
-    validation_rows_, validation_scores_
-        The rows that chose, and their accuracy and macro F1 before any of them was trained on.
+    validation_rows_, validation_answers_, validation_scores_
+        The rows that chose, and, from before any of them was trained on, the positions of their
+        answers in `classes_` and their accuracy and macro F1.
     n_epochs_ : int
         The epochs that were run to choose with.
     """
@@ -78,6 +79,7 @@ class Classifier(ClassifierMixin, StoredEstimator):
 
     def _score_validation(self, rows: np.ndarray, answers: np.ndarray) -> None:
         self.validation_rows_, self.validation_folds_ = rows, [rows]
+        self.validation_answers_ = answers
         self.validation_scores_ = scores(self.labels_[rows], answers) if len(rows) else None
 
     def _keep(self, answers: Answers) -> None:
