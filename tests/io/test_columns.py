@@ -3,11 +3,13 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+import xlsxwriter
 from numpy import nan
 from numpy.testing import assert_allclose
 
 from hyperloom.errors import InputError, Notice
 from hyperloom.io.columns import read_features
+from hyperloom.io.tables import read_table
 
 
 @pytest.fixture
@@ -186,3 +188,14 @@ def test_the_file_at_fit_breaks_ties(read_after, fitted, request_, expected):
 def test_a_tie_that_the_fit_cannot_break_is_refused(read_after, fitted, request_):
     with pytest.raises(InputError, match="which could"):
         read_after(fitted, request_)
+
+
+@pytest.mark.parametrize(("from_1904", "serial"), [(False, 45322), (True, 43860)])
+def test_a_serial_number_is_a_date_where_its_cell_says_so(tmp_path, from_1904, serial):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx", {"date_1904": from_1904}) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["usual", "custom", "plain"])
+        for column, style in enumerate([14, "dd.mm.yyyy hh:mm", "0"]):
+            sheet.write(1, column, serial, book.add_format({"num_format": style}))
+    row = read_features(read_table(tmp_path / "a.xlsx"), ["usual", "custom", "plain"]).iloc[0]
+    assert row.tolist() == [np.datetime64("2024-01-31")] * 2 + [serial]

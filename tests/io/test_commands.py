@@ -1,6 +1,8 @@
 import json
 
+import numpy as np
 import pytest
+import scipy.sparse as sp
 
 import hyperloom as hl
 from hyperloom.cli.convert import run_convert
@@ -57,3 +59,34 @@ def test_inspect_a_model(tmp_path):
     model.save(tmp_path / "model.safetensors")
     facts = describe(tmp_path)
     assert [facts[key] for key in ("model", "classes", "n_nodes")] == ["spreading", ["a", "b"], 4]
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.npz"])
+def test_inspect_a_matrix(tmp_path, name):
+    values = np.array([[0, 1.5, np.nan], [0, 0, 2]], np.float32, order="F")
+    np.save(tmp_path / "a.npy", values)
+    sp.save_npz(tmp_path / "a.npz", sp.csr_array(values))
+    facts = describe(tmp_path / name)
+    counts = [facts[f"n_{key}"] for key in ("rows", "columns", "nonzero", "not_finite")]
+    assert (counts, facts["type"], facts["sparse"]) == ([2, 3, 3, 1], "float32", name == "a.npz")
+
+
+@pytest.mark.parametrize("values", [np.zeros((2, 2, 2)), np.array(["a"]), np.array([{}]), 1.0])
+def test_inspect_refuses_arrays_that_are_no_matrices(tmp_path, values):
+    np.save(tmp_path / "a.npy", values)
+    with pytest.raises(hl.InputError, match="cannot be read as a matrix"):
+        describe(tmp_path / "a.npy")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "target", "cure"),
+    [
+        ("a.csv", "who,shop,price\nc,x,3\n", "b.hgr", "Call them node and group"),
+        ("a.jsonl", '{"node": "a", "group": [1, 2]}', "b.hgr", "one plain value"),
+        ("a.txt", "a b", "a.txt/b.hgr", "a folder is needed"),
+    ],
+)
+def test_convert_names_no_option_of_fit(saved, tmp_path, name, text, target, cure):
+    with pytest.raises(hl.InputError, match=cure) as error:
+        run_convert(saved(text, name), tmp_path / target, None, False)
+    assert " --" not in str(error.value)

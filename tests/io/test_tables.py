@@ -11,6 +11,7 @@ import xlsxwriter
 
 from hyperloom.errors import InputError
 from hyperloom.io import limits
+from hyperloom.io.columns import read_features
 from hyperloom.io.tables import read_table
 
 CLEAN = "id,name,age\n007,Muñoz,31\nNA,Zoë,\n12345678901234567890,Al,45\n"
@@ -152,7 +153,7 @@ def test_json_lines_keep_long_ids_and_refuse_lists_only_when_used(table_of):
     assert table.text("x").tolist() == ["7", ""]
     assert table.place(1) == "data.jsonl, line 3"
     with pytest.raises(InputError, match="--ignore 'tags'"):
-        table.text("tags")
+        read_features(table, ["tags"])
 
 
 def test_xlsx_is_found_behind_a_cover_sheet_and_below_a_title(tmp_path):

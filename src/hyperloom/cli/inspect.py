@@ -1,4 +1,4 @@
-"""``hyperloom inspect``: what a table, a hypergraph file or a model file holds."""
+"""``hyperloom inspect``: what a table, a matrix, a hypergraph file or a model file holds."""
 
 import json
 from itertools import chain
@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 
 from hyperloom.cli.terminal import say, say_table
 from hyperloom.errors import InputError
@@ -14,6 +15,7 @@ from hyperloom.io import formats
 from hyperloom.io.columns import read_features
 from hyperloom.io.files import ending
 from hyperloom.io.hif import is_hif
+from hyperloom.io.matrices import MATRIX_ENDINGS, open_matrix
 from hyperloom.io.model_file import MODEL_FILE, read_model
 from hyperloom.io.nodes import read_ids
 from hyperloom.io.records import Records
@@ -21,6 +23,7 @@ from hyperloom.io.tables import Table, read_table
 
 _KINDS = {"f": "number", "M": "date"}
 _MOST_SHOWN = 20
+_VALUES_AT_ONCE = 2**22
 
 
 def run_inspect(path: Path, encoding: str | None, as_json: bool) -> None:
@@ -46,6 +49,8 @@ def describe(path: Path, encoding: str | None = None) -> dict[str, Any]:
     kind = formats.FORMATS.get(ending(path), formats.MEMBERSHIPS)
     if ending(path) == ".safetensors" or (path / MODEL_FILE).is_file():
         facts = _model(path / MODEL_FILE if path.is_dir() else path)
+    elif path.suffix.lower() in MATRIX_ENDINGS:
+        facts = _matrix(open_matrix(path))
     elif kind is formats.MEMBERSHIPS or (kind is formats.HIF and not is_hif(path, encoding)):
         facts = _table(table := read_table(path, encoding))
         if kind is formats.MEMBERSHIPS and table.find("node") and table.find("group"):
@@ -78,6 +83,22 @@ def _column(table: Table, column: str) -> dict[str, Any]:
     except InputError as error:
         return {"kind": "unreadable", "problem": str(error)}
     return {"kind": kind, "missing": int(values.isna().sum()), "distinct": int(values.nunique())}
+
+
+def _matrix(matrix: Any) -> dict[str, Any]:
+    values = matrix.tocoo().data if sp.issparse(matrix) else matrix.ravel("K")
+    # The file may be larger than memory.
+    blocks = np.array_split(values, 1 + len(values) // _VALUES_AT_ONCE)
+    counts = np.sum([(np.count_nonzero(b), np.count_nonzero(~np.isfinite(b))) for b in blocks], 0)
+    return {
+        "kind": "matrix",
+        "n_rows": matrix.shape[0],
+        "n_columns": matrix.shape[1],
+        "type": matrix.dtype.name,
+        "sparse": sp.issparse(matrix),
+        "n_nonzero": int(counts[0]),
+        "n_not_finite": int(counts[1]),
+    }
 
 
 def _hypergraph(records: Records, format_name: str) -> dict[str, Any]:

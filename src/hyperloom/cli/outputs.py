@@ -8,7 +8,7 @@ import pandas as pd
 
 from hyperloom.cli.options import Files
 from hyperloom.errors import InputError
-from hyperloom.io.structure import split_spec
+from hyperloom.io.files import split_spec
 
 
 def check_targets(targets: Iterable[Path], force: bool, files: Files | None = None) -> None:
@@ -20,14 +20,12 @@ def check_targets(targets: Iterable[Path], force: bool, files: Files | None = No
         inputs += [Path(view.partition("=")[2]) for view in files.views]
     for target in targets:
         if blocker := next((path for path in target.parents if path.is_file()), None):
-            raise InputError(
-                f"{blocker} is a file, but --out needs a folder there. Choose another."
-            )
+            raise InputError(f"{blocker} is a file, but a folder is needed there. Write elsewhere.")
         if not target.exists():
             continue
         if target.is_dir() or any(path.exists() and path.samefile(target) for path in inputs):
             what = "a folder" if target.is_dir() else "one of the input files"
-            raise InputError(f"{target} is {what}, and will not be replaced. Choose another --out.")
+            raise InputError(f"{target} is {what}, and will not be replaced. Write elsewhere.")
         if not force:
             raise InputError(
                 f"{target} already exists. Pass --force to replace it, or write elsewhere."

@@ -45,9 +45,10 @@ def read_features(
     marked = []
     for name in names:
         column = table.column(name, "the model")
-        kind = kinds.get(name)
+        cure = f"Give each value a column of its own, or pass --ignore {column!r}"
+        cells, kind = table.cells(column, cure), kinds.get(name)
         values = plain_numbers(table, column) if kind in (None, "number") else None
-        if values is None or (kind is None and _holds_codes(table.cells(column), values)):
+        if values is None or (kind is None and _holds_codes(cells, values)):
             kind = kind or _kind(table, column)
             values = _READERS[kind](table, column)
             if kind != "category" and pd.isna(values).sum() > empty(table.strings(column)).sum():

@@ -31,6 +31,21 @@ def check_file(path: Path) -> None:
         raise InputError(f"{path} {fault}. Check the path: it must name a file.")
 
 
+def split_spec(spec: str | Path) -> tuple[Path, list[str]]:
+    """Split ``FILE`` or ``FILE:FIRST,SECOND[,WEIGHT]`` into the path and the column names."""
+    file, _, columns = str(spec).rpartition(":")
+    # A path may hold a colon too, as after a Windows drive letter.
+    if not file or Path(spec).exists() or not (Path(file).is_file() or "," in columns):
+        return Path(spec), []
+    names = [name.strip() for name in columns.split(",")]
+    if len(names) not in (2, 3) or not all(names):
+        raise InputError(
+            f"{spec} must name two columns, and a third for any weights: "
+            f"{file}:FIRST,SECOND[,WEIGHT]."
+        )
+    return Path(file), names
+
+
 def read_bytes(path: Path) -> bytes:
     """Return the content of a file, unpacked if it ends in ``.gz``."""
     check_file(path)

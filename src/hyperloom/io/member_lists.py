@@ -13,10 +13,10 @@ import pyarrow.compute as pc
 from hyperloom.errors import InputError, counted
 from hyperloom.io.cells import blanked, empty, encode, matching, tidied
 from hyperloom.io.files import read_text
-from hyperloom.io.pairs import id_cells, pair_matrix
+from hyperloom.io.pairs import id_cells, pair_matrix, read_pairs
 from hyperloom.io.records import Records, text_ids
 from hyperloom.io.results import write_table
-from hyperloom.io.structure import group_weights, member_table
+from hyperloom.io.structure import group_weights, member_columns
 from hyperloom.io.tables import listed
 
 # A space must follow the sign, since ids may be hashtags.
@@ -82,7 +82,8 @@ def write_lines(records: Records, path: Path) -> None:
 
 def read_memberships(path: Path, encoding: str | None) -> Records:
     """Read a table of memberships. Half a pair is an isolated node or an empty hyperedge."""
-    table, node, group, weight = member_table(path, id_cells([]), None, encoding)
+    table = read_pairs(path, ["id"], id_cells([]), encoding)
+    node, group, weight = member_columns(table)
     (rows, nodes), (columns, edges) = (
         encode(blanked(cells, empty(cells))) for cells in map(table.strings, (node, group))
     )

@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from hyperloom.errors import InputError, counted, notify
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.io.cells import Cells, blanked, empty, encode
+from hyperloom.io.files import split_spec
 from hyperloom.io.pairs import (
     check_known,
     complete_rows,
@@ -22,21 +23,6 @@ from hyperloom.io.pairs import (
     read_weights,
 )
 from hyperloom.io.tables import Table, listed
-
-
-def split_spec(spec: str | Path) -> tuple[Path, list[str]]:
-    """Split ``FILE`` or ``FILE:FIRST,SECOND[,WEIGHT]`` into the path and the column names."""
-    file, _, columns = str(spec).rpartition(":")
-    # A path may hold a colon too, as after a Windows drive letter.
-    if not file or Path(spec).exists() or not (Path(file).is_file() or "," in columns):
-        return Path(spec), []
-    names = [name.strip() for name in columns.split(",")]
-    if len(names) not in (2, 3) or not all(names):
-        raise InputError(
-            f"{spec} must name two columns, and a third for any weights: "
-            f"{file}:FIRST,SECOND[,WEIGHT]."
-        )
-    return Path(file), names
 
 
 def read_members(
@@ -121,7 +107,9 @@ def member_table(
     """Return a table of memberships, and its columns for the node, the group and any weight."""
     path, names = split_spec(spec)
     table = read_pairs(path, [*names, id_column or "id"], known, encoding)
-    return table, *(_named(table, names, "--members") or _member_columns(table, id_column))
+    return table, *(
+        _named(table, names, "--members") or member_columns(table, id_column, "--members")
+    )
 
 
 def _named(table: Table, names: list[str], option: str) -> tuple[str, str, str | None] | None:
@@ -133,7 +121,10 @@ def _named(table: Table, names: list[str], option: str) -> tuple[str, str, str |
     return first, second, weight[0] if weight else table.find("weight")
 
 
-def _member_columns(table: Table, id_column: str | None) -> tuple[str, str, str | None]:
+def member_columns(
+    table: Table, id_column: str | None = None, option: str | None = None
+) -> tuple[str, str, str | None]:
+    """Return the columns for the node, the group and any weight, which no `option` has named."""
     weight, group = table.find("weight"), table.find("group")
     taken = (weight, group, table.find("group_weight"))
     free = [column for column in table.columns if column not in taken]
@@ -141,7 +132,7 @@ def _member_columns(table: Table, id_column: str | None) -> tuple[str, str, str 
     node = named or next(iter(free), None)
     others = [group] if group else [column for column in free if column != node]
     if node is None or len(others) != 1 or node in others:
-        raise _unclear(table, "the node and the group", "--members", "NODE,GROUP")
+        raise _unclear(table, "the node and the group", option, "NODE,GROUP")
     if not named:
         table.repairs.append(f"{table.name}: {node!r} is the node and {others[0]!r} the group.")
     return node, others[0], weight
@@ -164,11 +155,11 @@ def edge_table(
     return table, ends, weight
 
 
-def _unclear(table: Table, roles: str, option: str, names: str) -> InputError:
+def _unclear(table: Table, roles: str, option: str | None, names: str) -> InputError:
+    naming = f", or name two with {option} {table.name}:{names}[,WEIGHT]" if option else ""
     return InputError(
         f"It is unclear which columns of {table.name} are {roles}: it has "
-        f"{listed(table.columns)}. Call them {names.lower().replace(',', ' and ')}, "
-        f"or name two with {option} {table.name}:{names}[,WEIGHT]."
+        f"{listed(table.columns)}. Call them {names.lower().replace(',', ' and ')}{naming}."
     )
 
 

@@ -95,13 +95,12 @@ class Table:
             hint = f"Its columns are {listed(self.columns)}."
         raise InputError(f"{self.name} has no column {name!r}, which {option} needs. {hint}")
 
-    def cells(self, column: str) -> Cells:
+    def cells(self, column: str, cure: str = "Keep one plain value in each cell") -> Cells:
         """Return a column as Arrow text, or as numbers where the file stores them as such."""
         cells = self._cells[column]
         if not (holds_text(cells) or holds_numbers(cells)):
             raise InputError(
-                f"Column {column!r} of {self.name} holds lists, objects or bytes. "
-                f"Give each value a column of its own, or pass --ignore {column!r}."
+                f"Column {column!r} of {self.name} holds lists, objects or bytes. {cure}."
             )
         return cells
 
