@@ -2,8 +2,6 @@
 
 import json
 import socket
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -86,18 +84,6 @@ def test_a_fit_too_large_for_memory_is_refused_with_its_cure(run, shop):
     message = run(f"fit customers.csv --out run {FIT} --set hidden=2000000000", 2).stderr
     assert "GB of memory" in message
     assert "--set hidden=64" in message
-
-
-def test_inspect_and_convert_do_not_import_torch(shop, tmp_path):
-    code = """if True:
-        import sys
-        from hyperloom.cli.app import app
-        app(["convert", "purchases.csv", "purchases.json"], standalone_mode=False)
-        app(["inspect", "purchases.json"], standalone_mode=False)
-        print("torch" in sys.modules)"""
-    assert subprocess.check_output([sys.executable, "-c", code], text=True, cwd=tmp_path).endswith(
-        "False\n"
-    )
 
 
 def test_fit_and_embed_leave_each_others_results_alone(run, shop):

@@ -1,5 +1,5 @@
 """The command line. It reads files, calls the public interface and prints."""
 
-from hyperloom.cli.app import main
+from hyperloom.cli.process import main
 
 __all__ = ["main"]

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-import clevercsv
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
@@ -50,8 +49,13 @@ def read_delimited(path: Path, encoding: str | None) -> Sheet:
 def _separator(top: list[str], suffixes: set[str]) -> str:
     candidates = [",", ";", "\t", "|"] + ([] if suffixes & {".csv", ".tsv"} else [" "])
     sample = "".join(top)[:_SAMPLE_CHARACTERS].replace("\0", "")
+    usual = "\t" if ".tsv" in suffixes else ","
+    if not any(mark in sample for mark in candidates if mark != usual):
+        return usual
+    import clevercsv  # Its import takes longer than reading most files.
+
     dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
-    return (dialect and dialect.delimiter) or ("\t" if ".tsv" in suffixes else ",")
+    return (dialect and dialect.delimiter) or usual
 
 
 def _regular_columns(body: str, separator: str, width: int) -> list[Cells] | None:

@@ -1,0 +1,29 @@
+"""The start and the end of the ``hyperloom`` process, which are most of a small job's time."""
+
+import atexit
+import gc
+from typing import Any
+
+from typer.core import TyperCommand
+
+from hyperloom.cli import app
+from hyperloom.cli.terminal import reporting
+from hyperloom.cli.usage import check_usage
+
+
+class _CheckedCommand(TyperCommand):
+    def invoke(self, ctx: Any) -> Any:
+        with reporting():
+            check_usage(ctx.info_name, ctx.params)
+        return super().invoke(ctx)
+
+
+def main() -> None:
+    """Run the command line."""
+    # The libraries make a million objects that never become garbage. The collector would search
+    # them again and again while they are imported, and once more at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    for command in app.app.registered_commands:
+        command.cls = _CheckedCommand
+    app.main()

@@ -1,0 +1,79 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from hyperloom.cli.app import app
+from hyperloom.cli.catalog import Catalog
+from hyperloom.estimators import MODELS
+from hyperloom.estimators.base import NodeClassifier
+from hyperloom.estimators.text import TextClassifier
+
+FIT = "fit a.csv --label y --out run"
+MODEL = Path(__file__).parents[1] / "fixtures" / "auto.v1.safetensors"
+OWN = {name: model for name, model in MODELS.items() if model.__module__.startswith("hyperloom.")}
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Run a command in a new process. Return its status, output and imported packages."""
+    (tmp_path / "a.csv").write_text("node,group\na,x\nb,x\n")
+    np.save(tmp_path / "a.npy", np.eye(2))
+
+    def run(line, *more):
+        command = [sys.executable, "-X", "importtime", "-m", "hyperloom", *line.split(), *more]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        lines = [one for one in done.stderr.splitlines() if one.startswith("import time:")]
+        packages = {one.split("|")[-1].strip().partition(".")[0] for one in lines}
+        assert "typer" in packages
+        return done.returncode, done.stdout + done.stderr.split(lines[-1])[-1], packages
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "words"),
+    [
+        ("--help", 0, "Commands:"),
+        ("--version", 0, "hyperloom 0."),
+        *((f"{one.callback.__name__} --help", 0, "Usage:") for one in app.registered_commands),
+        ("fit a.csv --out run", 2, "Missing option '--label'"),
+        (f"{FIT} --model hgn", 2, "Did you mean 'hgnn'?"),
+        (f"{FIT} --model hypergat", 2, "--text COL"),
+        (f"{FIT} --set hidden", 2, "must have the form KEY=VALUE"),
+        (f"{FIT} --set hiden=3 --model HGNN", 2, "no hgnn keyword 'hiden'. Did you mean 'hidden'?"),
+        (f"{FIT} --text node --set hidden=3", 2, "no auto-text keyword 'hidden'"),
+        ("embed a.csv --out run --set dims=3", 2, "Did you mean 'dim'?"),
+        (f"{FIT} --members b.csv:who,what", 2, "b.csv does not exist"),
+        (f"{FIT} --view photo=b.npy", 2, "b.npy does not exist"),
+        ("embed b.csv --out run", 2, "b.csv does not exist"),
+        ("predict run a.csv --out b.csv", 2, "run does not exist"),
+        ("inspect b.csv", 2, "b.csv does not exist"),
+        ("convert b.csv b.json", 2, "b.csv does not exist"),
+    ],
+)
+def test_help_and_usage_errors_import_nothing_heavy(start, line, status, words):
+    found, output, packages = start(line)
+    assert found == status
+    assert words in output
+    assert not packages & {"numpy", "pandas", "pyarrow", "rich", "sklearn", "torch"}
+
+
+@pytest.mark.parametrize(
+    "words", [("convert a.csv a.json",), ("inspect a.csv",), ("inspect a.npy",), ("inspect", MODEL)]
+)
+def test_inspect_and_convert_need_no_torch(start, words):
+    status, _, packages = start(*words)
+    assert status == 0
+    assert not packages & {"numba", "sklearn", "torch"}
+
+
+def test_the_catalog_agrees_with_the_estimators():
+    catalog = Catalog()
+    for base in (NodeClassifier, TextClassifier):
+        derived = {name for name, model in OWN.items() if issubclass(model, base)}
+        assert set(catalog.models(base.__name__)) == derived
+    for name, model in OWN.items():
+        assert catalog.keywords(name) == sorted(model().get_params())
