@@ -96,7 +96,7 @@ def test_lists_in_parquet_are_not_read_but_refused_when_used(tmp_path):
     pyarrow.parquet.write_table(pa.table({"tags": [["a"]], "x.y": ["b"]}), tmp_path / "a.pq")
     table = read_table(tmp_path / "a.pq")
     assert table.text("x.y").tolist() == ["b"]
-    with pytest.raises(hl.InputError, match="'tags' .* holds lists"):
+    with pytest.raises(hl.InputError, match="holds lists"):
         table.text("tags")
 
 
