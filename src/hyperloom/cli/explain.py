@@ -4,10 +4,13 @@ import json
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from hyperloom.cli.options import row_of
 from hyperloom.cli.terminal import say, say_table
-from hyperloom.errors import InputError
+from hyperloom.errors import InputError, counted
+
+_LEGEND = "Weights add to the log-odds of this answer. Negative ones speak against it."
 
 
 def run_explain(
@@ -21,18 +24,25 @@ def run_explain(
     from hyperloom.estimators.text import TextClassifier
 
     model = load(run).set_params(device=device)
-    if not isinstance(model, TextClassifier):
-        raise InputError(
-            f"{run} holds the model {model.model_name}, but explain works only for models of "
-            "texts. Fit one with --text COL."
-        )
-    why = model.explain(model.texts_[row_of(row_id, model.nodes_, run)] if text is None else text)
+    if not hasattr(model, "explain"):
+        raise InputError(f"{run} holds vectors, but no answers. Name a folder that fit wrote.")
+    if reads_texts := isinstance(model, TextClassifier):
+        subject = model.texts_[row_of(row_id, model.nodes_, run)] if text is None else text
+    elif text is None:
+        subject = model.nodes_[row_of(row_id, model.nodes_, run)]
+    else:
+        raise InputError(f"The model {model.model_name} does not read texts. Give a row's ID.")
+    why = model.explain(subject)
     if as_json:
-        say(json.dumps({"id": row_id} | why.as_dict()))
+        say(json.dumps({"id": row_id} | why.as_dict(), default=str))
         return
     say(f"{row_id or 'The text'}: {why.prediction}, with confidence {why.confidence:.1%}")
+    (_say_of_text if reads_texts else _say_of_node)(why)
+
+
+def _say_of_text(why: Any) -> None:
     if why.words:
-        say("Weights add to the log-odds of this answer. Negative ones speak against it.")
+        say(_LEGEND)
     _evidence("Words", [(word.weight, word.word) for word in why.words], 10)
     _evidence("Sentences", [(s.weight, _shortened(s.sentence)) for s in why.sentences], 3)
     _evidence(
@@ -40,13 +50,34 @@ def run_explain(
     )
 
 
-def _evidence(title: str, items: Sequence[tuple[float, str]], most: int) -> None:
+def _say_of_node(why: Any) -> None:
+    if why.label is not None:
+        say(f"The model was trained on this row's own label, {why.label}.")
+    nothing = "None of its hyperedges or features moved this answer."
+    say(_LEGEND if why.hyperedges or why.features else nothing)
+    _evidence("Hyperedges", [(e.weight, e.name, _make_up(e)) for e in why.hyperedges], 8)
+    members = [(m.weight, str(m.id), str(m.label), _shared(m.hyperedges)) for m in why.members]
+    _evidence("Labelled members", members, 8)
+    _evidence("Features", [(feature.weight, feature.name) for feature in why.features], 10)
+
+
+def _make_up(edge: Any) -> str:
+    labels = [f"{count:,} {label}" for label, count in edge.labels.items()]
+    shown = ", ".join(labels[:3]) + (", ..." if labels[3:] else "")
+    return counted(edge.size, "row") + (f"; labelled: {shown}" if labels else "")
+
+
+def _shared(names: Sequence[str]) -> str:
+    return f"in {names[0]}" + (f", and {len(names) - 1:,} more" if names[1:] else "")
+
+
+def _evidence(title: str, items: Sequence[tuple[Any, ...]], most: int) -> None:
     """Print the `most` strongest items, for or against, in their given order."""
     if items:
         strongest = sorted(range(len(items)), key=lambda i: -abs(items[i][0]))[:most]
         say()
         say(title)
-        say_table([[f"{items[i][0]:+.2f}", items[i][1]] for i in sorted(strongest)])
+        say_table([[f"{items[i][0]:+.2f}", *items[i][1:]] for i in sorted(strongest)])
 
 
 def _shortened(sentence: str) -> str:

@@ -21,6 +21,7 @@ from hyperloom.io.results import write_table
 from hyperloom.io.structure import group_by, read_links
 from hyperloom.io.tables import Table
 from hyperloom.io.views import read_view
+from hyperloom.structure.matching import edge_ids
 
 
 def run_predict(
@@ -170,11 +171,7 @@ class _Request:
     def _fitted_edges(self, name: str) -> np.ndarray:
         hypergraph = self.model.hypergraph_
         group = next(group for group in hypergraph.groups if group.name == name)
-        return (
-            np.arange(group.stop - group.start)
-            if hypergraph.edge_ids is None
-            else hypergraph.edge_ids[group.span]
-        )
+        return edge_ids(hypergraph, group.span)
 
 
 def _paired(fitted: Sequence[str], specs: Sequence[str], flag: str) -> dict[str, str]:

@@ -5,16 +5,18 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.validation import check_is_fitted
 
 from hyperloom.arrays import Matrix
 from hyperloom.errors import InputError, counted
 from hyperloom.estimators.classifier import Answers, Classifier, required
 from hyperloom.estimators.memory import require_memory
 from hyperloom.estimators.nodes import NodeEstimator
-from hyperloom.estimators.rows import Rows, align
+from hyperloom.estimators.rows import Rows, align, position_of
 from hyperloom.estimators.settings import (
     settings,
 )
+from hyperloom.explanation.evidence import NodeExplanation
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.nn.randomness import seeded
 from hyperloom.structure.extension import Arrival
@@ -25,7 +27,12 @@ from hyperloom.training.full_batch import Supervision
 class NodeClassifier(NodeEstimator, Classifier):
     """Learns from the labelled rows, answers for all of them, and later for new ones.
 
-    Its keywords and attributes are those of `NodeEstimator` and `Classifier`.
+    Its keywords and attributes are those of `NodeEstimator` and `Classifier`, and:
+
+    Attributes
+    ----------
+    refitted_ : bool
+        Whether the final model learnt from the labels of `validation_rows_` too.
     """
 
     def fit(
@@ -87,6 +94,17 @@ class NodeClassifier(NodeEstimator, Classifier):
         """Return the embeddings of new nodes. See `predict_proba`."""
         return self._answer_new(X, hypergraph, no_structure).embedding
 
+    def explain(self, id: Any) -> NodeExplanation:
+        """Return a fitted row's answer, with the hyperedges, members and features that drove it.
+
+        `id` is one of `nodes_`. The members are those whose labels the model was trained on.
+        """
+        # It reruns every kind of model, and they all import this module.
+        from hyperloom.estimators.explaining import explain_row
+
+        check_is_fitted(self)
+        return explain_row(self, position_of(id, self.nodes_))
+
     def _connect(
         self, hypergraph: Hypergraph | None, sources: list[str], given: Supervision
     ) -> Any:
@@ -116,8 +134,9 @@ class NodeClassifier(NodeEstimator, Classifier):
         self._check_memory(rows.n_rows)
         self.structure_ = self._connect(rows.hypergraph, self._sources(X, hypergraph), given)
         self._report_gaps_in_structure()
+        self.refitted_ = validation is None and len(given.validation) > 0
         with seeded(self.seed_):
-            self._learn(given, refits=validation is None and len(given.validation) > 0)
+            self._learn(given, self.refitted_)
 
     def _check_memory(self, n_rows: int) -> None:
         # The logits, and the probabilities in float64 with their copies.

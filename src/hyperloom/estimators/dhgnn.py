@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from copy import deepcopy
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -28,6 +28,7 @@ from hyperloom.estimators.settings import (
 from hyperloom.hypergraph import Group, Hypergraph
 from hyperloom.nn.dhgnn import DHGNN, Members
 from hyperloom.ops.primitives import as_operand
+from hyperloom.ops.smoothing import Structure
 from hyperloom.structure.extension import Arrival
 from hyperloom.structure.fitted import FittedHypergraph
 from hyperloom.training.dynamic import DynamicBatches, Inputs, aggregated, sweep
@@ -187,25 +188,26 @@ class DHGNNClassifier(NetworkClassifier, HypergraphClassifier, name="dhgnn"):
 
     @torch.no_grad()
     def _answer(self, matrices: Mapping[str, Matrix], arrival: Arrival) -> Answers:
-        # In float32, rounding that varies with the size of a request would reorder neighbours.
-        network = self._on_device(torch.float64)
-        device = resolve_device(self.device)
-        if not self._smoothed or self._smoothed[0].device.type != device.type:
-            self._smoothed[:] = self._fitted_rows(network)
-            if network.static:
-                fitted = as_operand(self._features(), torch.float64, device)
-                self._smoothed.append(network.static.theta(fitted))
-        x, pool, draws, *signal = self._smoothed
-
-        features = self._features(matrices, arrival)
-        new = network.encode(
-            as_operand(features if network.static else dense(features), torch.float64, device),
-            lambda values: self.structure_.extension(arrival)(signal[0], values),
+        frozen = self._frozen()
+        new = frozen.encode(
+            self._features(matrices, arrival),
+            lambda values: self.structure_.extension(arrival)(frozen.signal, values),
         )
-        # The new rows follow the fitted ones. Being outside the pool, they never meet each other.
-        new_draws = network.layers[0].draws(self.hypergraph_, device, arrival.memberships)
-        rows = len(x) + np.arange(len(new))
-        return _answers(network, torch.cat([x, new]), rows, pool, torch.cat([draws, new_draws]))[0]
+        first = frozen.network.layers[0]
+        return frozen.answer(new, first.draws(self.hypergraph_, new.device, arrival.memberships))
+
+    def _adopt(self, weights: Mapping[str, np.ndarray], n_features: int) -> None:
+        super()._adopt(weights, n_features)
+        self._frozen_on: dict[torch.device, FrozenRows] = {}
+
+    @torch.no_grad()
+    def _frozen(self) -> "FrozenRows":
+        if (device := resolve_device(self.device)) not in self._frozen_on:
+            # In float32, rounding that varies with the size of a request would reorder neighbours.
+            network = self._on_device(torch.float64)
+            frozen = FrozenRows(network, *self._fitted_rows(network))
+            self._frozen_on[device] = frozen._replace(signal=frozen.sent(self._features()))
+        return self._frozen_on[device]
 
     def _on_device(self, dtype: torch.dtype = torch.float32) -> Any:
         """Return a copy of the network to answer with."""
@@ -219,6 +221,40 @@ class DHGNNClassifier(NetworkClassifier, HypergraphClassifier, name="dhgnn"):
             network.layers[0],
         )
         return x, first.pool(len(x), x.device), first.draws(self.hypergraph_, x.device)
+
+
+class FrozenRows(NamedTuple):
+    """The fitted rows as new ones meet them, in the order of `_fitted_rows`."""
+
+    network: DHGNN
+    x: Tensor
+    pool: Tensor
+    draws: Any
+    signal: Any = None
+    """What the fitted rows send into the static layer's hyperedges."""
+
+    def sent(self, features: Matrix) -> Any:
+        """Return the `signal` of any rows, or None without a static layer."""
+        static = self.network.static
+        return static and static.theta(as_operand(features, self.x.dtype, self.x.device))
+
+    def encode(self, features: Matrix, structure: Structure) -> Tensor:
+        """Return the `x` of new rows."""
+        features = features if self.network.static else dense(features)
+        return self.network.encode(as_operand(features, self.x.dtype, self.x.device), structure)
+
+    def answer(self, x: Tensor, draws: Tensor) -> Answers:
+        """Answer for new rows, numbered after the fitted ones and reading only those in reach."""
+        n_fitted = len(self.x)
+        read = torch.cat([self.pool, draws[draws < n_fitted]]).unique()
+        for _ in self.network.layers[1:]:
+            read = torch.cat([read, self.draws[read].flatten()]).unique()
+        ids = torch.cat([read, n_fitted + torch.arange(len(x), device=x.device)])
+        # Being outside the pool, new rows never meet each other.
+        pool = torch.searchsorted(ids, self.pool)
+        draws = torch.searchsorted(ids, torch.cat([self.draws[read], draws]))
+        rows = len(read) + np.arange(len(x))
+        return _answers(self.network, torch.cat([self.x[read], x]), rows, pool, draws)[0]
 
 
 def _clamped(name: str, value: Any, limit: int, noun: str, auto: int = 0) -> int:

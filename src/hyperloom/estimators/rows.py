@@ -55,6 +55,21 @@ def align(X: Any, y: Any, hypergraph: Hypergraph | None) -> Rows:
     return Rows(views, y if y is None else align_values(y, ids, count), hypergraph, ids, count)
 
 
+def position_of(wanted: Any, ids: np.ndarray) -> int:
+    """Return where one id stands among a model's."""
+    if not pd.api.types.is_hashable(wanted):
+        raise InputError(f"Give one id, not a value of type {type(wanted).__name__}.")
+    found = np.flatnonzero(pd.Index(ids, dtype=ids.dtype, tupleize_cols=False).isin([wanted]))
+    if not len(found):
+        raise InputError(
+            f"The model has no row with the id {wanted!r}. Its ids are in nodes_, such as "
+            f"{ids[:1].tolist()[0]!r}; check their type, since '7' and 7 differ."
+        )
+    if len(found) > 1:
+        raise InputError(f"{len(found):,} rows have the id {wanted!r}. Fit with one id for each.")
+    return int(found[0])
+
+
 def is_dict_of_views(X: Any) -> bool:
     # SciPy's dictionary-of-keys matrix is a dict too.
     return isinstance(X, Mapping) and not hasattr(X, "shape")

@@ -61,24 +61,40 @@ class Extension(NamedTuple):
         return self._replace(own=np.sqrt(self.own**2 + (scatter * scatter).sum(axis=1)))
 
 
+def gather(
+    hypergraph: Hypergraph, arrival: Arrival
+) -> tuple[sp.csr_array, sp.csr_array, np.ndarray]:
+    """Return the new nodes' memberships, the fitted members and the weights of their hyperedges.
+
+    These are the hyperedges that were joined, followed by the new nodes' own.
+    """
+    joined, own_edges = arrival
+    n_new = joined.shape[0]
+    used, columns = np.unique(joined.indices, return_inverse=True)
+    memberships = sp.csr_array((joined.data, columns, joined.indptr), (n_new, len(used)))
+    members, weights = hypergraph.transposed()[used], hypergraph.edge_weights[used]
+    if not own_edges:
+        return memberships, members, weights
+    own_memberships, own_members, own_weights = brought(arrival)
+    return (
+        sp.hstack([memberships, own_memberships], format="csr"),
+        sp.vstack([members, own_members], format="csr"),
+        np.concatenate([weights, own_weights]),
+    )
+
+
+def brought(arrival: Arrival) -> tuple[sp.csr_array, sp.csr_array, np.ndarray]:
+    """Return what `gather` does, for only the hyperedges that the new nodes bring."""
+    members, centers, weights = zip(*arrival.own_edges, strict=True)
+    values, n_new = np.concatenate(centers), len(centers[0])
+    edges = np.flatnonzero(values)
+    memberships = sp.csr_array((values[edges], (edges % n_new, edges)), (n_new, len(values)))
+    return memberships, sp.vstack(members, format="csr"), np.repeat(weights, n_new)
+
+
 def extend(hypergraph: Hypergraph, arrival: Arrival, residual: float = 0.0) -> Extension:
     """Return the new rows of ``(1 - residual) P + residual I``; an isolated one keeps all."""
-    joined, n_new = arrival.memberships, arrival.memberships.shape[0]
-    used, columns = np.unique(joined.indices, return_inverse=True)
-    # From here on the hyperedges are those that were joined, followed by the new nodes' own.
-    memberships = sp.hstack(
-        [
-            sp.csr_array((joined.data, columns, joined.indptr), (n_new, len(used))),
-            *(sp.diags_array(own.center, format="csr") for own in arrival.own_edges),
-        ],
-        format="csr",
-    )
-    members = sp.vstack(
-        [hypergraph.transposed()[used], *(own.members for own in arrival.own_edges)], format="csr"
-    )
-    weights = np.concatenate(
-        [hypergraph.edge_weights[used], *(np.full(n_new, own.weight) for own in arrival.own_edges)]
-    )
+    memberships, members, weights = gather(hypergraph, arrival)
     edge = memberships.indices
     shares = memberships.copy()
     shares.data *= weights[edge] / (members.sum(axis=1)[edge] + memberships.data)

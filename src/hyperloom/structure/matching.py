@@ -84,7 +84,13 @@ class Matcher:
         return index
 
 
-def _ids(hypergraph: Hypergraph, span: slice) -> pd.Index:
+def edge_ids(hypergraph: Hypergraph, span: slice) -> np.ndarray:
+    """Return the ids of a run of hyperedges. Those without are numbered from the run's start."""
     if hypergraph.edge_ids is None:
-        return pd.RangeIndex(span.stop - span.start)
-    return pd.Index(hypergraph.edge_ids[span], dtype=object, tupleize_cols=False)
+        return np.arange(span.stop - span.start)
+    return hypergraph.edge_ids[span]
+
+
+def _ids(hypergraph: Hypergraph, span: slice) -> pd.Index:
+    ids = edge_ids(hypergraph, span)
+    return pd.Index(ids, dtype=ids.dtype, tupleize_cols=False)

@@ -16,7 +16,7 @@ from torch import Tensor
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.ops.pooling import Pool, Pools, pools
 from hyperloom.ops.primitives import SparseMatrix
-from hyperloom.structure.extension import Arrival, OwnEdges
+from hyperloom.structure.extension import Arrival, OwnEdges, brought, gather
 
 _MEMBERSHIPS_AT_ONCE = 1 << 16
 _TIE = 1e-5
@@ -31,11 +31,8 @@ def noting(hypergraph: Hypergraph, like: Tensor, notes: list[Tensor]) -> Pools:
 
 def joining(hypergraph: Hypergraph, arrival: Arrival, like: Tensor, notes: list[Tensor]) -> Pools:
     """Return the pools of the new nodes, for one run of the network that wrote `notes`."""
-    used = np.unique(arrival.memberships.indices)
-    own_members, centers, own_weights = _own_edges(arrival)
-    members = sp.vstack([hypergraph.transposed()[used], own_members], format="csr")
-    weights = np.concatenate([hypergraph.edge_weights[used], own_weights])
-    entries = sp.hstack([arrival.memberships[:, used], centers], format="csr").tocoo()
+    memberships, members, weights = gather(hypergraph, arrival)
+    entries = memberships.tocoo()
     kept = entries.data * weights[entries.col] > 0
     nodes, edges, values = entries.row[kept], entries.col[kept], entries.data[kept]
     private = Hypergraph(
@@ -67,22 +64,12 @@ def select(arrival: Arrival, rows: slice) -> Arrival:
 
 def grown(hypergraph: Hypergraph, arrival: Arrival) -> Hypergraph:
     """Return `hypergraph` with the new nodes after its own, for a network that is a black box."""
-    own_members, centers, own_weights = _own_edges(arrival)
+    centers, own_members, own_weights = brought(arrival)
     blocks = [[hypergraph.incidence(), own_members.T], [arrival.memberships, centers]]
     incidence = sp.block_array(blocks, format="csr")
     weights = np.concatenate([hypergraph.edge_weights, own_weights])
     kept = np.concatenate([np.ones(hypergraph.n_edges, dtype=bool), centers.sum(axis=0) > 0])
     return Hypergraph(incidence[:, kept], weights=weights[kept])
-
-
-def _own_edges(arrival: Arrival) -> tuple[sp.csr_array, sp.csr_array, np.ndarray]:
-    """Return the fitted members, new members and weights of the hyperedges that new nodes bring."""
-    members, centers, weights = zip(*arrival.own_edges, strict=True)
-    return (
-        sp.vstack(members, format="csr"),
-        sp.hstack([sp.diags_array(center) for center in centers], format="csr"),
-        np.repeat(weights, len(centers[0])),
-    )
 
 
 class _Noting(Pool):

@@ -1,0 +1,149 @@
+"""Check explanations by removing what they name: python benchmarks/explain.py [MODEL:DATA ...]
+
+For unlabelled rows, the strongest hyperedges, members or features are really taken out, and the
+whole fitted model runs again. Each cell is the mean fall in the log-odds of the row's answer, and
+then the fall from taking out as many of the same kind at random.
+"""
+
+import sys
+import warnings
+
+import numpy as np
+import scipy.sparse as sp
+
+import hyperloom as hl
+from hyperloom.estimators import MODELS
+from hyperloom.training.full_batch import Supervision
+
+ROWS, REMOVED, RANDOM_DRAWS, LABELLED = 40, 3, 2, 0.2
+KINDS = ("hyperedges", "members", "features")
+CASES = [
+    *(f"{model}:cora" for model in ("auto", "hgnn", "gcn", "dhgnn", "dual-view", "spreading")),
+    *(
+        f"{model}:coauthorship-cora"
+        for model in ("chebyshev", "hgnn+", "hnhn", "hypergcn", "unigcnii", "allset", "ed-hnn")
+    ),
+    "auto:house",
+    "hgnn:high-school",
+    "hgnn:ntu2012",
+]
+
+
+def memberships(model):
+    """Return each node's hyperedges, and each hyperedge's nodes. For gcn these are links."""
+    if model.model_name != "gcn":
+        return model.hypergraph_.incidence(), model.hypergraph_.transposed()
+    links = sp.csr_array(model.structure_.adjacency)
+    return links - sp.diags_array(links.diagonal()), sp.eye_array(links.shape[0], format="csr")
+
+
+def candidates(model, row):
+    """Return the row's hyperedges, their labelled members and its features, as positions."""
+    by_node, by_edge = memberships(model)
+    edges = by_node[[row]].indices
+    members = np.setdiff1d(by_edge[edges].indices, row)
+    features = [sp.csr_array(x[[row]]).indices for x in model.views_.matrices.values()]
+    used = features[0] if features and model.model_name != "spreading" else edges[:0]
+    return dict(zip(KINDS, (edges, members[model.labels_[members] >= 0], used), strict=True))
+
+
+def named(model, why):
+    """Return the positions of what an explanation lists, for a model whose ids are positions."""
+    links = model.model_name == "gcn"
+    starts = {group.name: group.start for group in model.hypergraph_.groups}
+    return {
+        "hyperedges": [edge.id + (0 if links else starts[edge.group]) for edge in why.hyperedges],
+        "members": [member.id for member in why.members],
+        "features": [feature.column for feature in why.features],
+    }
+
+
+def without(model, row, kind, places):
+    """Return the model with the same weights, on data from which these have been taken out."""
+    state = model._state()
+    structure = state["structure_"]
+    nodes, edges = [row], places
+    if kind == "members":
+        nodes, edges = places, memberships(model)[0][[row]].indices
+    if kind == "features":
+        ((name, x),) = model.views_.matrices.items()
+        state["views_"] = state["views_"] | {"matrices": {name: cleared(x, [row], places)}}
+    elif "adjacency" in structure:
+        structure["adjacency"] = cleared(structure["adjacency"], [row], places)
+        structure["adjacency"] = cleared(structure["adjacency"], places, [row])
+    else:
+        left, start = cleared(model.hypergraph_.incidence(), nodes, edges), 0
+        for view in [part for part in structure.values() if is_view(part)] or [structure]:
+            span = slice(start, start := start + view["hypergraph"].n_edges)
+            view["hypergraph"] = view["hypergraph"].replace(incidence=left[:, span])
+    changed = type(model)(**model.get_params())
+    changed._restore(state)
+    return changed
+
+
+def is_view(part):
+    return isinstance(part, dict) and isinstance(part.get("hypergraph"), hl.Hypergraph)
+
+
+def cleared(matrix, rows, columns):
+    if not sp.issparse(matrix):
+        matrix = matrix.copy()
+        matrix[np.ix_(rows, columns)] = 0
+        return matrix
+    entries = matrix.tocoo()
+    kept = ~(np.isin(entries.row, rows) & np.isin(entries.col, columns))
+    return sp.csr_array((entries.data[kept], (entries.row[kept], entries.col[kept])), matrix.shape)
+
+
+def rerun(model, labels):
+    """Return the probabilities of all fitted rows, computed afresh but without training."""
+    if isinstance(model, hl.AutoClassifier):
+        return model._blend({name: rerun(model._members[name], labels) for name in model.weights_})
+    if isinstance(model, hl.SpreadingClassifier):
+        train = np.flatnonzero(labels >= 0)
+        model._spread(Supervision(labels, train, train[:0]), model.alpha_)
+        return model._answers(model.scores_).probabilities
+    if hasattr(model, "network_"):
+        return model._answer_fitted().probabilities
+    return model._answers(model._features()).probabilities
+
+
+def log_odds(probabilities, answer):
+    others = np.delete(probabilities, answer).sum()
+    return np.log((probabilities[answer] + 1e-12) / (others + 1e-12))
+
+
+def falls(model, rows, rng):
+    """Return, for each kind, pairs of falls: without what was named, and without a random draw."""
+    found = {kind: [] for kind in KINDS}
+    for row in rows:
+        strongest, stored = named(model, model.explain(row)), model.label_distributions_[row]
+        for kind, choices in candidates(model, row).items():
+            # Half at most, so that a random draw can differ.
+            if count := min(REMOVED, len(choices) // 2, len(strongest[kind])):
+                draws = [rng.choice(choices, count, replace=False) for _ in range(RANDOM_DRAWS)]
+                after = [
+                    rerun(without(model, row, kind, places), model.labels_)[row]
+                    for places in (strongest[kind][:count], *draws)
+                ]
+                before, chosen, *others = (log_odds(p, stored.argmax()) for p in (stored, *after))
+                found[kind].append((before - chosen, before - np.mean(others)))
+    return {kind: np.array(pairs) for kind, pairs in found.items()}
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", hl.Notice)
+    print("| Model | Data | Hyperedges | Members | Features |\n|---|---|---|---|---|")
+    for case in sys.argv[1:] or CASES:
+        name, source = case.split(":")
+        data, rng = hl.datasets.load(source), np.random.default_rng(0)
+        train, _, test = hl.datasets.random_split(data.labels, LABELLED, 0, seed=0)
+        y = np.full(len(data.labels), -1)
+        y[train] = data.labels[train]
+        hypergraph = data.hypergraph.replace(nodes=None, edges=None)
+        model = MODELS[name](unlabeled=-1).fit(data.features, y, hypergraph)
+        cells = [
+            "{:.2f} / {:.2f}".format(*pairs.mean(axis=0)) if len(pairs) else ""
+            for pairs in falls(model, rng.choice(test, ROWS, replace=False).tolist(), rng).values()
+        ]
+        print(f"| `{name}` | {source} | {' | '.join(cells)} |", flush=True)
