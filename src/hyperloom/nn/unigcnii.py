@@ -7,9 +7,9 @@ from torch import Tensor, nn
 
 from hyperloom.nn.headed import Headed
 from hyperloom.nn.linear import Linear
-from hyperloom.ops.pooling import inverse_root, pools
+from hyperloom.ops.pooling import pools
 from hyperloom.ops.primitives import Operand
-from hyperloom.ops.smoothing import Structure
+from hyperloom.ops.smoothing import Structure, degree_power
 
 
 class UniGCNIIConv(nn.Module):
@@ -27,8 +27,8 @@ class UniGCNIIConv(nn.Module):
     def forward(self, x: Tensor, hypergraph: Structure, initial: Tensor | None = None) -> Tensor:
         """Map ``(n_nodes, features)`` to the same shape. X0 is `initial`, or else `x`."""
         to_edges, to_nodes = pools(hypergraph, x)
-        edges = to_edges.mean(x) * inverse_root(to_edges.mean(to_nodes.degrees))
-        heard = to_nodes.sum(edges) * inverse_root(to_nodes.degrees)
+        edges = to_edges.mean(x) * degree_power(to_edges.mean(to_nodes.degrees), -0.5)
+        heard = to_nodes.sum(edges) * degree_power(to_nodes.degrees, -0.5)
         mixed = heard.lerp(x if initial is None else initial, self.alpha)
         return torch.addmm(mixed, mixed, self.theta.weight, beta=1 - self.beta, alpha=self.beta)
 

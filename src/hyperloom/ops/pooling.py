@@ -14,7 +14,7 @@ from hyperloom.errors import InputError
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.kernels import segment_total
 from hyperloom.ops.primitives import SparseMatrix, segment_softmax
-from hyperloom.ops.smoothing import Structure
+from hyperloom.ops.smoothing import Structure, degree_power
 
 
 class Pool:
@@ -109,7 +109,7 @@ class Pools:
 
     def __call__(self, x: Tensor) -> Tensor:
         """Return ``P x``, which is what `smooth` asks of a stand-in for a hypergraph."""
-        scale = inverse_root(self.to_nodes.degrees)
+        scale = degree_power(self.to_nodes.degrees, -0.5)
         return scale * self.to_nodes.sum(self.to_edges.mean(scale * x))
 
 
@@ -158,8 +158,3 @@ def to_scipy(matrix: SparseMatrix) -> sp.csr_array:
     copy = sp.csr_array(tuple(part.cpu().numpy() for part in parts), matrix.shape, copy=True)
     copy.eliminate_zeros()
     return copy
-
-
-def inverse_root(degrees: Tensor) -> Tensor:
-    """Return ``degrees ** -0.5``, with 0 where a degree is 0."""
-    return degrees.rsqrt().where(degrees > 0, 0)

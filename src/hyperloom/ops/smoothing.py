@@ -86,12 +86,13 @@ def _smooth_with_weights(x: Tensor, hypergraph: Hypergraph, edge_weights: Tensor
         )
     memberships = incidence(hypergraph, x.dtype, x.device)
     weights = edge_weights.to(x.dtype)[:, None]
-    node_scale = _power(memberships @ weights, -0.5)
-    edge_scale = weights * _power(memberships.T @ x.new_ones(len(x), 1), -1)
+    node_scale = degree_power(memberships @ weights, -0.5)
+    edge_scale = weights * degree_power(memberships.T @ x.new_ones(len(x), 1), -1)
     return node_scale * (memberships @ (edge_scale * (memberships.T @ (node_scale * x))))
 
 
-def _power(degrees: Tensor, exponent: float) -> Tensor:
+def degree_power(degrees: Tensor, exponent: float) -> Tensor:
+    """Return ``degrees ** exponent``, with 0 where a degree is 0."""
     # Masking the result alone would leave NaN in the gradient of a zero degree.
     positive = degrees > 0
     return torch.where(positive, degrees, 1).pow(exponent) * positive
