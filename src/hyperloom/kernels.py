@@ -15,19 +15,36 @@ _SUM = 0  # torch's code for a bag that adds up its rows
 
 
 class CSRIndex:
-    """A sparse matrix's pattern: row ``i`` has ``columns[offsets[i]:offsets[i+1]]``."""
+    """A sparse matrix's pattern: row ``i`` has ``columns[offsets[i]:offsets[i+1]]``.
 
-    def __init__(self, offsets: Tensor, columns: Tensor, n_columns: int) -> None:
-        self.offsets = offsets
-        self.columns = columns
+    With `device`, both go there. The originals stay, so that an index which the host made is
+    transposed without being fetched back.
+    """
+
+    def __init__(
+        self,
+        offsets: Tensor,
+        columns: Tensor,
+        n_columns: int,
+        device: torch.device | str | None = None,
+    ) -> None:
+        self._originals = offsets, columns
+        self.offsets = offsets.to(device)
+        self.columns = columns.to(device)
         self.shape = (len(offsets) - 1, n_columns)
 
     @classmethod
     def from_scipy(cls, matrix: sp.csr_array, device: torch.device | str = "cpu") -> "CSRIndex":
         offsets, columns = (
-            as_tensor(part, torch.int32, device) for part in (matrix.indptr, matrix.indices)
+            as_tensor(part, torch.int32, "cpu") for part in (matrix.indptr, matrix.indices)
         )
-        return cls(offsets, columns, matrix.shape[1])
+        return cls(offsets, columns, matrix.shape[1], device)
+
+    def reading(self, positions: Tensor, n_columns: int) -> "CSRIndex":
+        """Return the same entries in `n_columns` columns, with column j at ``positions[j]``."""
+        offsets, columns = self._originals
+        moved = positions.to(columns).index_select(0, columns)
+        return CSRIndex(offsets, moved, n_columns, self.columns.device)
 
     @cached_property
     def rows(self) -> Tensor:
@@ -39,8 +56,8 @@ class CSRIndex:
         """The index of the transpose, and the position here of each of its entries."""
         # SciPy's counting sort takes a fraction of the time of `torch.argsort`.
         positions = np.arange(len(self.columns), dtype=np.int32)
-        arrays = (positions, self.columns.cpu().numpy(), self.offsets.cpu().numpy())
-        flipped = sp.csr_array(arrays, shape=self.shape).T.tocsr()
+        offsets, columns = (part.cpu().numpy() for part in self._originals)
+        flipped = sp.csr_array((positions, columns, offsets), shape=self.shape).T.tocsr()
         device = self.columns.device
         return CSRIndex.from_scipy(flipped, device), as_tensor(flipped.data, torch.int32, device)
 

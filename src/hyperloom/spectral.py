@@ -70,7 +70,7 @@ def regularizer(x: Tensor, hypergraph: Hypergraph) -> Tensor:
     It equals their sum over the pairs within each hyperedge, so an isolated node adds nothing.
     """
     roughness = x * (x - smooth(x, hypergraph))
-    return roughness[torch.as_tensor(hypergraph.node_degrees > 0, device=x.device)].sum()
+    return roughness[torch.from_numpy(np.flatnonzero(hypergraph.node_degrees > 0))].sum()
 
 
 def fourier_basis(hypergraph: Hypergraph) -> Spectrum:

@@ -30,8 +30,10 @@ def lloyd(x: Tensor, centres: Tensor, n_iter: int) -> Tensor:
             sums.index_put_((clusters[rows], columns), x.values(), accumulate=True)
         else:
             sums.index_add_(0, clusters, x)
-        sizes = torch.bincount(clusters, minlength=len(centres))[:, None]
-        centres, previous = torch.where(sizes > 0, sums / sizes, centres), clusters
+        # `bincount` would wait for a device to report the largest value.
+        sizes = clusters.new_zeros(len(centres)).index_add_(0, clusters, torch.ones_like(clusters))
+        centres = torch.where(sizes[:, None] > 0, sums / sizes[:, None], centres)
+        previous = clusters
     return centres
 
 

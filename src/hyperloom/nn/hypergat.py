@@ -100,7 +100,7 @@ class HyperGATConv(nn.Module):
         by_edge = _by_edge(hypergraph, x)
         by_node, order = by_edge.transposed
         if rows is not None:
-            by_edge = CSRIndex(by_edge.offsets, rows.index_select(0, by_edge.columns), len(x))
+            by_edge = by_edge.reading(rows, len(x))
         if x.shape != (expected := (by_edge.shape[1], self.in_features)):
             raise InputError(f"Expected features of shape {expected}, got {tuple(x.shape)}.")
 
@@ -228,7 +228,7 @@ class HyperGAT(nn.Module):
         by_edge = CSRIndex.from_scipy(batch.members, device)
         by_node, _ = by_edge.transposed
         x = self._embed(as_tensor(terms, torch.int64, device))
-        found = self.layers[0].attend(x, by_edge, as_tensor(rows, torch.int32, device))
+        found = self.layers[0].attend(x, by_edge, torch.from_numpy(rows))
         by_layer = [found]
         for layer in self.layers[1:]:
             x = self.dropout(F.elu(gather_sum(by_node, found.of_edges, found.edges)))
@@ -237,8 +237,8 @@ class HyperGAT(nn.Module):
         # A mean over the last layer's nodes is a weighted sum of its hyperedges.
         n_edges = len(found.edges)
         shares = found.edges.new_zeros(n_edges).index_add(0, by_node.columns, found.of_edges)
-        edges = torch.arange(n_edges, dtype=torch.int32, device=device)
-        by_text = CSRIndex(as_tensor(batch.starts, torch.int32, device), edges, n_edges)
+        edges = torch.arange(n_edges, dtype=torch.int32)
+        by_text = CSRIndex(as_tensor(batch.starts, torch.int32, "cpu"), edges, n_edges, device)
         sizes = as_tensor(batch.sizes.clip(1), x.dtype, device)
         return gather_sum(by_text, shares, found.edges) / sizes[:, None], by_layer
 
