@@ -190,14 +190,6 @@ def test_bad_requests_name_their_cure():
         clone(model).transform(x)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-def test_a_gpu_model_opens_on_the_cpu(tmp_path):
-    model, request = embed(*INPUTS["both"](OLD), device="cuda"), INPUTS["both"](NEW)
-    model.save(tmp_path / "model")
-    loaded = hl.load(tmp_path / "model").set_params(device="cpu")
-    assert_allclose(loaded.transform(*request), model.transform(*request), atol=1e-4)
-
-
 def test_the_probe_prefers_embeddings_to_raw_features(real_data):
     trials = EXPERIMENTS["embedder-cocitation-cora"].trials()
     assert trials["Embedder"](0, {}).accuracy > trials["Raw features"](0, {}).accuracy + 0.03

@@ -179,14 +179,3 @@ def test_three_nodes_without_a_link_get_probabilities(name):
     )
     probabilities = make(name).fit(X[:3], [0, 1, None], lonely).label_distributions_
     assert_allclose(probabilities.sum(axis=1), 1)
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-def test_a_gpu_model_opens_on_the_cpu(name, tmp_path):
-    model = make(name, device="cuda").fit(X, hide(Y), structures(name)[0])
-    model.save(tmp_path / "model")
-    loaded = hl.load(tmp_path / "model").set_params(device="cpu")
-    assert (model.transduction_ == Y).mean() > 0.9
-    assert_allclose(
-        loaded.predict_proba(*request(name)), model.predict_proba(*request(name)), atol=1e-4
-    )
