@@ -59,24 +59,29 @@ def dhg(work, device):
     return _fit(work, x, layers, lambda layer, x: layer(x, hypergraph), device)
 
 
+def csr_factors(incidence, device):
+    """Return A and its transpose as `torch.sparse_csr` tensors. The operator is ``A A^T``."""
+    degrees, sizes = incidence.sum(axis=1), incidence.sum(axis=0)
+    return _both_ways(
+        sp.diags_array(degrees**-0.5) @ incidence @ sp.diags_array(sizes**-0.5), device
+    )
+
+
+def _both_ways(matrix, device):
+    return [
+        torch.sparse_csr_tensor(
+            m.indptr, m.indices, m.data, m.shape, dtype=torch.float32, device=device
+        )
+        for m in (sp.csr_array(part).sorted_indices() for part in (matrix, matrix.T))
+    ]
+
+
 def tuned_torch(work, device):
     """What an expert writes: CSR products with cached transposes, and sparse input features."""
-
-    def both_ways(matrix):
-        return [
-            torch.sparse_csr_tensor(
-                m.indptr, m.indices, m.data, m.shape, dtype=torch.float32, device=device
-            )
-            for m in (sp.csr_array(matrix), sp.csr_array(matrix.T))
-        ]
-
-    degrees, sizes = work.incidence.sum(axis=1), work.incidence.sum(axis=0)
-    half, half_t = both_ways(
-        sp.diags_array(degrees**-0.5) @ work.incidence @ sp.diags_array(sizes**-0.5)
-    )
+    half, half_t = csr_factors(work.incidence, device)
     is_sparse = np.count_nonzero(work.features) < 0.25 * work.features.size
     x = (
-        both_ways(sp.csr_array(work.features))
+        _both_ways(sp.csr_array(work.features), device)
         if is_sparse
         else torch.from_numpy(work.features).to(device)
     )
