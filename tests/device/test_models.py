@@ -22,13 +22,15 @@ SWEEP = "DynamicBatches._rebuild"
 
 VARIANTS = [
     ("hgnn", {"layers": 3, "input_dropout": 0.2}),
+    ("hgnn", {"batch_size": 8}),
     ("hgnn", {"learn_edge_weights": True}),
     ("hgnn", {"form": "sparse", "input_dropout": 0.2}),
     ("hgnn", {"form": "no features"}),
     ("hgnn", {"form": "no hypergraph"}),
     ("gcn", {"form": "no hypergraph"}),
     ("dhgnn", {"form": "sparse", "layers": 3, "phase_in": 1, "metric": "cosine"}),
-    ("dhgnn", {"static_layer": False, "plain_means": True}),
+    ("dhgnn", {"static_layer": False, "plain_means": True, "batch_size": 8}),
+    ("hgnn+", {"batch_size": 8}),
     ("hypergcn", {"fast": False}),
     ("ed-hnn", {"mlps": True, "form": "sparse"}),
     ("hypergat", {"attention": False}),
@@ -59,7 +61,7 @@ def rows(name, form, span):
 
 def fit(name, device, form="dense", **keywords):
     model = MODELS[name](device=device)
-    short = {"epochs": 3, "patience": None, "hidden": 8, "dim": 8, "batch_size": 32}
+    short = {"epochs": 3, "patience": None, "hidden": 8, "dim": 8}
     model.set_params(**{k: v for k, v in short.items() if k in model.get_params()} | keywords)
     if name == "embedder":
         return model.fit(**rows(name, form, OLD))
