@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from hyperloom import build, datasets, interop, io, nn, ops, spectral
+    from hyperloom import plot as plot
     from hyperloom.errors import InputError, Notice
     from hyperloom.estimators import (
         AllSetClassifier,
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
         load,
     )
     from hyperloom.hypergraph import Hypergraph
+    from hyperloom.training.checkpoints import checkpoints
 
 __version__ = "0.1.0"
 __all__ = [
@@ -53,6 +55,7 @@ __all__ = [
     "SpreadingClassifier",
     "UniGCNIIClassifier",
     "build",
+    "checkpoints",
     "datasets",
     "interop",
     "io",
@@ -62,16 +65,22 @@ __all__ = [
     "spectral",
 ]
 
-_SUBPACKAGES = {"build", "datasets", "interop", "io", "nn", "ops", "spectral"}
-_HOMES = {"Hypergraph": "hypergraph", "InputError": "errors", "Notice": "errors"}
+# `plot` is not in `__all__`, since `import *` must work without matplotlib.
+_SUBPACKAGES = {"build", "datasets", "interop", "io", "nn", "ops", "plot", "spectral"}
+_HOMES = {
+    "Hypergraph": "hypergraph",
+    "InputError": "errors",
+    "Notice": "errors",
+    "checkpoints": "training.checkpoints",
+}
 
 
 def __getattr__(name: str) -> Any:
     # Names load on first use, so that `--help` and the file readers never wait for torch.
-    if name not in __all__:
-        raise AttributeError(f"module 'hyperloom' has no attribute {name!r}")
     if name in _SUBPACKAGES:
         return import_module(f"hyperloom.{name}")
+    if name not in __all__:
+        raise AttributeError(f"module 'hyperloom' has no attribute {name!r}")
     return getattr(import_module(f"hyperloom.{_HOMES.get(name, 'estimators')}"), name)
 
 
