@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
+from hyperloom import disk
 from hyperloom.errors import InputError
 
 Matrix: TypeAlias = Any
@@ -36,7 +37,8 @@ def as_matrix(values: Any, name: str, dtype: Any = None) -> Matrix:
             raise TypeError("complex numbers have no order")
         with np.errstate(over="ignore"):
             wanted = dtype or (np.float32 if matrix.dtype == np.float32 else np.float64)
-            matrix = matrix.astype(wanted, copy=False)
+            if matrix.dtype != wanted:
+                matrix = disk.transformed(matrix, lambda rows: rows.astype(wanted))
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be a matrix of numbers: {error}.") from None
     if matrix.ndim != 2:
@@ -96,9 +98,14 @@ def _canonical(matrix: sp.csr_array, name: str) -> sp.csr_array:
 def _check_finite(matrix: Matrix, name: str) -> None:
     values = matrix.data if sp.issparse(matrix) else matrix
     # The extremes carry any NaN or infinity, and need no mask as large as the matrix.
-    if values.size == 0 or np.isfinite([values.min(), values.max()]).all():
+    first = 0
+    for block in disk.blocks(values):
+        if block.size and not np.isfinite([block.min(), block.max()]).all():
+            break
+        first += block.size
+    else:
         return
-    first = int(np.flatnonzero(~np.isfinite(values))[0])
+    first += int(np.flatnonzero(~np.isfinite(block))[0])
     if sp.issparse(matrix):
         row, column = entry_rows(matrix)[first], matrix.indices[first]
     else:

@@ -12,6 +12,9 @@ import torch
 from torch import Tensor
 
 _SUM = 0  # torch's code for a bag that adds up its rows
+_HUGE = 1 << 25
+"""From this many bytes, the C library takes each allocation fresh from the system."""
+_BLOCK = 1 << 21
 
 
 class CSRIndex:
@@ -67,22 +70,37 @@ def as_tensor(array: np.ndarray, dtype: torch.dtype, device: torch.device | str)
     return torch.from_numpy(np.require(array, requirements=["C", "W"])).to(device, dtype)
 
 
+def empty_rows(n_rows: int, width: int, like: Tensor) -> Tensor:
+    """Return ``like.new_empty(n_rows, width)``, on huge pages if it is large."""
+    size = n_rows * width * like.element_size()
+    if size < _HUGE or like.device.type != "cpu":
+        return like.new_empty(n_rows, width)
+    # NumPy asks Linux for them and torch does not. They take a fifth of the time to touch first.
+    return torch.from_numpy(np.empty(size, np.uint8)).view(like.dtype).view(n_rows, width)
+
+
 def gather_sum(index: CSRIndex, weights: Tensor, x: Tensor) -> Tensor:
     """Return, for each row of `index`, the weighted sum of the rows of `x` that it lists."""
     if x.numel() == 0 or weights.numel() == 0:
         return x.new_zeros(index.shape[0], x.shape[1])
+    # Detached inputs spare torch the bookkeeping for a backward pass that is never run.
+    x = (x.detach() if x.requires_grad else x).contiguous()
+    weights = (weights.detach() if weights.requires_grad else weights).contiguous()
+    n_rows, row_bytes = index.shape[0], x.shape[1] * x.element_size()
+    if n_rows * row_bytes < _HUGE or x.device.type != "cpu":
+        return _bags(x, index.columns, index.offsets, weights)
+    out, step = empty_rows(n_rows, x.shape[1], x), max(1, _BLOCK // row_bytes)
+    for start in range(0, n_rows, step):
+        offsets = index.offsets[start : start + step + 1]
+        entries = slice(int(offsets[0]), int(offsets[-1]))
+        block = _bags(x, index.columns[entries], offsets - entries.start, weights[entries])
+        out[start : start + step] = block
+    return out
+
+
+def _bags(x: Tensor, columns: Tensor, offsets: Tensor, weights: Tensor) -> Tensor:
     # A bag lookup is a CSR product, and torch vectorises it better than `sparse @ dense`.
-    # Detached inputs spare it the bookkeeping for a backward pass that is never run.
-    return torch.embedding_bag(
-        (x.detach() if x.requires_grad else x).contiguous(),
-        index.columns,
-        index.offsets,
-        False,
-        _SUM,
-        False,
-        (weights.detach() if weights.requires_grad else weights).contiguous(),
-        True,
-    )[0]
+    return torch.embedding_bag(x, columns, offsets, False, _SUM, False, weights, True)[0]
 
 
 def pair_dot(index: CSRIndex, left: Tensor, right: Tensor) -> Tensor:

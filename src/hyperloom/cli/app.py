@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from hyperloom import __version__
+from hyperloom.cli.launch import leading
 from hyperloom.cli.options import (
     Changes,
     Device,
@@ -100,6 +101,13 @@ def fit(
         float | None, option("--time-limit", "SECONDS", "Bounds the training of auto.")
     ] = None,
     changes: Changes = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on from the checkpoint of a fit that was stopped.")
+    ] = False,
+    every: Annotated[
+        float,
+        typer.Option("--checkpoint-every", metavar="SECONDS", min=0, help="Of training."),
+    ] = 10,
     encoding: Encoding = None,
     seed: Seed = 0,
     device: Device = "auto",
@@ -107,7 +115,7 @@ def fit(
     force: Force = False,
 ) -> None:
     """Learn from the labelled rows, and answer for all rows."""
-    with reporting(quiet):
+    with reporting(quiet), leading():
         from hyperloom.cli.fit import Roles, run_fit
 
         files = Files.of(table, id_column, encoding, members, hypergraphs, edges, group_by, views)
@@ -115,7 +123,7 @@ def fit(
         keywords = {"random_state": seed, "device": device, "verbose": not quiet}
         if time_limit is not None:
             keywords["time_limit"] = time_limit
-        written = run_fit(files, roles, model, keywords, changes or [], out, force)
+        written = run_fit(files, roles, model, keywords, changes or [], out, force, every, resume)
         say(f"Wrote {', '.join(written)} into {out}")
 
 

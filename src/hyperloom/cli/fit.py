@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from hyperloom.cli import options, outputs
+from hyperloom.cli import launch, options, outputs
 from hyperloom.cli.inputs import open_table, read_inputs, read_texts
 from hyperloom.cli.report import REPORT, write_fit_report
 from hyperloom.cli.summary import print_summary
@@ -40,6 +40,8 @@ def run_fit(
     changes: list[str],
     out: Path,
     force: bool,
+    every: float = 10,
+    resume: bool = False,
 ) -> tuple[str, ...]:
     """Fit, write the results all or nothing, print the summary, and return the files' names."""
     if (out / "hyperedges.parquet").exists():
@@ -54,9 +56,12 @@ def run_fit(
 
     # torch is imported only now, so that a fault in a file is reported at once.
     from hyperloom.cli.evaluation import evaluate
+    from hyperloom.training.checkpoints import checkpoints
 
     model = _model_type(model_name, roles.text is not None)(unlabeled=None)
     model.set_params(**keywords | changed)
+    if launch.rank() is not None and not model.shares_training:
+        notify(f"The model {model.model_name} trains in the first process alone. The others wait.")
     labelled = pd.notna(labels)
     test, validation = (np.flatnonzero(labelled & (split == part)) for part in ("test", "val"))
     y = pd.Series(labels, inputs.ids, object, table.find(roles.label), copy=True)
@@ -69,25 +74,30 @@ def run_fit(
             f"The val rows of {table.name} have no labels. Label them, or unmark them."
         )
 
-    start = time.perf_counter()
-    structure = {} if inputs.hypergraph is None else {"hypergraph": inputs.hypergraph}
-    model.fit(inputs.X, y, validation=validation if len(validation) else None, **structure)
-    seconds = time.perf_counter() - start
-    model.nodes_, model.source_ = inputs.ids.to_numpy(dtype=object), inputs.source
-    scores, judged = evaluate(model, labels, test, refitted=not len(validation))
-    metrics = {"model": model.model_name, "seconds": seconds} | scores
-    if hasattr(model, "standings_"):
-        metrics["members"] = model.standings_
-
-    with staged(out) as stage:
-        answers = outputs.predictions(inputs.ids, model.classes_, model.label_distributions_)
-        write_table(answers, stage / "predictions.csv")
-        write_table(outputs.embeddings(inputs.ids, model.embedding_), stage / "embeddings.parquet")
-        model.save(stage / MODEL_FILE)
-        (stage / "metrics.json").write_text(json.dumps(metrics, indent=2) + "\n", "utf-8")
-        write_fit_report(stage / REPORT, table.name, inputs, model, metrics, judged)
+    # Beside the folder, which gets its results all at once or not at all.
+    with checkpoints(f"{out.resolve()}.checkpoint", every, resume):
+        start = time.perf_counter()
+        structure = {} if inputs.hypergraph is None else {"hypergraph": inputs.hypergraph}
+        model.fit(inputs.X, y, validation=validation if len(validation) else None, **structure)
+        seconds = time.perf_counter() - start
+        model.nodes_, model.source_ = inputs.ids.to_numpy(dtype=object), inputs.source
+        scores, judged = evaluate(model, labels, test, refitted=not len(validation))
+        metrics = {"model": model.model_name, "seconds": seconds} | scores
+        if hasattr(model, "standings_"):
+            metrics["members"] = model.standings_
+        with staged(out) as stage:
+            _write_results(stage, inputs.ids, model, metrics)
+            write_fit_report(stage / REPORT, table.name, inputs, model, metrics, judged)
     print_summary(table.name, inputs, model, metrics)
     return RESULTS
+
+
+def _write_results(folder: Path, ids: pd.Index, model: Any, metrics: dict[str, Any]) -> None:
+    answers = outputs.predictions(ids, model.classes_, model.label_distributions_)
+    write_table(answers, folder / "predictions.csv")
+    write_table(outputs.embeddings(ids, model.embedding_), folder / "embeddings.parquet")
+    model.save(folder / MODEL_FILE)
+    (folder / "metrics.json").write_text(json.dumps(metrics, indent=2) + "\n", "utf-8")
 
 
 def _model_type(name: str, for_texts: bool) -> Any:

@@ -6,13 +6,16 @@ from typing import Any
 
 from typer.core import TyperCommand
 
-from hyperloom.cli import app
+from hyperloom.cli import app, launch
 from hyperloom.cli.terminal import reporting
 from hyperloom.cli.usage import check_usage
 
 
 class _CheckedCommand(TyperCommand):
     def invoke(self, ctx: Any) -> Any:
+        if launch.rank():
+            # Of the processes that torchrun starts, only the first reads and writes.
+            return launch.run_follower() if ctx.info_name == "fit" else None
         with reporting():
             check_usage(ctx.info_name, ctx.params)
         return super().invoke(ctx)

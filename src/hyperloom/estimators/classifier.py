@@ -75,7 +75,9 @@ class Classifier(ClassifierMixin, StoredEstimator):
             validation = pd.Series(align_values(validation, rows.ids, len(validation))).eq(True)
         name = "y" if column is None else f"Column {column!r}"
         self.classes_, self.labels_ = encode_labels(rows.y, self.unlabeled, name)
-        return supervision(self.labels_, validation, np.random.default_rng([self.seed_, 1]))
+        given = supervision(self.labels_, validation, np.random.default_rng([self.seed_, 1]))
+        self._held_out = None if validation is None else given.validation
+        return given
 
     def _score_validation(self, rows: np.ndarray, answers: np.ndarray) -> None:
         self.validation_rows_, self.validation_folds_ = rows, [rows]

@@ -8,8 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from hyperloom.arrays import Matrix
+from hyperloom.distributed.team import current_team
+from hyperloom.errors import InputError, notify
 from hyperloom.estimators.hyperedges import HypergraphClassifier
-from hyperloom.estimators.network import NetworkClassifier
 from hyperloom.estimators.settings import (
     AUTO,
     FLAG,
@@ -22,18 +23,17 @@ from hyperloom.estimators.settings import (
     settings,
     whole,
 )
+from hyperloom.estimators.smoothing import SmoothingClassifier
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.nn import HGNN, ChebyshevNetwork, Stack
-from hyperloom.ops.operator import Operator
 from hyperloom.ops.smoothing import smooth
 from hyperloom.structure.fitted import FittedHypergraph
 from hyperloom.structure.graph import FittedGraph
 from hyperloom.training.full_batch import Supervision
-from hyperloom.training.loop import History, Objective, Schedule, train
-from hyperloom.training.tuned_hgnn import TunedHGNN
+from hyperloom.training.loop import History, Schedule, train
 
 
-class _SmoothingClassifier(NetworkClassifier):
+class _PlainClassifier(SmoothingClassifier):
     """Layers ``S X Theta + b``. HGNN and GCN differ only in the operator S."""
 
     def _network(self, n_features: int, n_classes: int) -> Stack:
@@ -41,19 +41,12 @@ class _SmoothingClassifier(NetworkClassifier):
             n_features, self.hidden, n_classes, self.layers, self.dropout, self.input_dropout
         )
 
-    def _objective(
-        self, network: Stack, features: Matrix, operator: Any, given: Supervision
-    ) -> Objective:
-        if self.layers == 2 and isinstance(operator, Operator):
-            return TunedHGNN(network, features, operator, given)
-        return super()._objective(network, features, operator, given)
-
 
 @settings
-class HGNNClassifier(_SmoothingClassifier, HypergraphClassifier, name="hgnn"):
+class HGNNClassifier(_PlainClassifier, HypergraphClassifier, name="hgnn"):
     """The hypergraph neural network of Feng et al. (AAAI 2019).
 
-    It also takes the keywords of `NetworkClassifier`, `HypergraphClassifier` and `NodeClassifier`.
+    It also takes the keywords of `SmoothingClassifier` and `HypergraphClassifier`.
 
     Parameters
     ----------
@@ -98,6 +91,11 @@ class HGNNClassifier(_SmoothingClassifier, HypergraphClassifier, name="hgnn"):
     ) -> History:
         if not self.learn_edge_weights:
             return super()._optimize(network, features, given, schedule, title)
+        if self.batch_size not in ("auto", None):
+            raise InputError("learn_edge_weights needs the full batch. Leave out batch_size.")
+        if current_team():
+            notify("With learn_edge_weights, the first process trains alone.")
+        self.batch_size_ = None
         smoothing = _LearntSmoothing(self.structure_, self._first_weights).to(
             resolve_device(self.device)
         )
@@ -132,7 +130,7 @@ class _LearntSmoothing(nn.Module):
 
 
 @settings
-class ChebyshevClassifier(NetworkClassifier, HypergraphClassifier, name="chebyshev"):
+class ChebyshevClassifier(SmoothingClassifier, HypergraphClassifier, name="chebyshev"):
     """A network of `nn.ChebyshevConv` layers: spectral filters that HGNN cuts to their first order.
 
     Parameters
@@ -145,6 +143,11 @@ class ChebyshevClassifier(NetworkClassifier, HypergraphClassifier, name="chebysh
     order: int = setting(2, whole(0))
     lambda_max: float = setting(1.0, POSITIVE)
 
+    _plain_layers: ClassVar[bool] = False
+
+    def _hops(self) -> int:
+        return self.layers * self.order
+
     def _network(self, n_features: int, n_classes: int) -> Stack:
         shape = (n_features, self.hidden, n_classes, self.layers)
         return ChebyshevNetwork(
@@ -153,7 +156,7 @@ class ChebyshevClassifier(NetworkClassifier, HypergraphClassifier, name="chebysh
 
 
 @settings
-class GCNClassifier(_SmoothingClassifier, name="gcn"):
+class GCNClassifier(_PlainClassifier, name="gcn"):
     """The HGNN paper's baseline: a graph convolutional network (Kipf and Welling, 2017).
 
     Its graph is the one in ``hypergraph=build.neighborhoods(adjacency)``, or else the mean of the

@@ -3,11 +3,12 @@
 import math
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 
+from hyperloom.distributed.team import Team
 from hyperloom.errors import InputError, counted, notify
 from hyperloom.estimators.classifier import Answers
 from hyperloom.estimators.settings import (
@@ -25,6 +26,7 @@ from hyperloom.estimators.settings import (
     settings,
     whole,
 )
+from hyperloom.estimators.teamwork import train_together
 from hyperloom.estimators.text import TextClassifier
 from hyperloom.kernels import as_tensor
 from hyperloom.nn.hypergat import HyperGAT
@@ -36,8 +38,9 @@ from hyperloom.text.tokens import Tokens
 from hyperloom.text.topics import fit_topics
 from hyperloom.text.vectors import read_vectors, standardized
 from hyperloom.text.vocabulary import STEMMERS, STOP_WORDS, Vocabulary
+from hyperloom.training import full_batch
 from hyperloom.training.full_batch import Supervision
-from hyperloom.training.loop import History, Schedule, train
+from hyperloom.training.loop import History, Schedule
 from hyperloom.training.text_batches import TextBatches
 
 _WORDS = Rule(
@@ -130,6 +133,8 @@ class HyperGATClassifier(TextClassifier, name="hypergat"):
     epochs: Any = setting("auto", whole(1) | AUTO)
     patience: int | None = setting(2, whole(1) | NONE)
 
+    shares_training: ClassVar[bool] = True
+
     def _choose(self, tokens: Tokens, given: Supervision, final: bool) -> np.ndarray:
         if not self.sentences and self.topics == 0:
             raise InputError("With sentences=False and topics=0 there is no hyperedge. Keep one.")
@@ -158,38 +163,53 @@ class HyperGATClassifier(TextClassifier, name="hypergat"):
         return n_batches, epochs
 
     def _train(self, tokens: Tokens, given: Supervision, epochs: int, title: str) -> History:
-        device, rng = resolve_device(self.device), np.random.default_rng(self.seed_)
         frequencies = self._fit_terms(tokens.take(given.train))
         rarity = 1 - np.log(frequencies[:, None])
         rarity /= rarity.mean()
-        network = self._network()
+        shape = (len(self.vocabulary_), len(self.classes_))
+        network, vectors = self._network(*shape).to(resolve_device(self.device)), None
         if self.vectors is not None:
             vectors = _VECTOR_SCALE * rarity * standardized(self._vectors(tokens), frequencies)
-            network.add_vectors(as_tensor(vectors, torch.float32, "cpu"))
 
         labels = given.labels[given.train]
         weights = np.bincount(labels, minlength=len(self.classes_)).clip(1) ** -float(self.balance)
         n_texts, n_batches = len(labels), self._plan(given)[0]
         rates = rarity ** (_RARITY_POWER * min(1, n_texts / _TEXTS_FOR_FULL_RARITY) ** 0.5)
         rates *= min(1, n_texts / _TEXTS_FOR_FULL_RATE)
-        objective = TextBatches(
-            network.to(device),
-            self._documents(tokens),
-            given,
-            n_batches,
-            class_weights=as_tensor(weights / weights[labels].mean(), torch.float32, device),
-            term_rates=as_tensor(rates, torch.float32, device),
-            rng=rng,
-        )
+        part = {
+            "documents": vars(self._documents(tokens)),
+            "given": given,
+            "vectors": vectors,
+            "class_weights": weights / weights[labels].mean(),
+            "term_rates": rates,
+            "seed": self.seed_,
+        }
         # The loss is a mean, so this moves the embedding as far for each text at any batch size.
         sparse_lr = self.embedding_lr * n_texts / n_batches
         schedule = Schedule(
             self.lr, self.weight_decay, epochs, self.patience, sparse_lr, epochs * n_batches
         )
-        history = train(network, objective, schedule, title if self.verbose else None)
+        shown = title if self.verbose else None
+        history = train_together(self, network, shape, lambda _: lambda _: part, schedule, shown)
         network.fold_vectors()
         self._adopt(weights_of(network))
         return history
+
+    def _part(self, network: HyperGAT, team: Team | None, **part: Any) -> TextBatches:
+        """Return the objective of one process, which takes its share of each batch."""
+        given, device = Supervision(*part["given"]), network.embedding.device
+        if part["vectors"] is not None:
+            network.add_vectors(as_tensor(part["vectors"], torch.float32, device))
+        return TextBatches(
+            network,
+            Documents(**part["documents"]),
+            given,
+            self._plan(given)[0],
+            class_weights=as_tensor(part["class_weights"], torch.float32, device),
+            term_rates=as_tensor(part["term_rates"], torch.float32, device),
+            rng=np.random.default_rng(part["seed"]),
+            share=team.share if team else full_batch.whole,
+        )
 
     def _fit_terms(self, tokens: Tokens) -> np.ndarray:
         """Fit the vocabulary and the topics. Return the share of texts that hold each term."""
@@ -212,14 +232,14 @@ class HyperGATClassifier(TextClassifier, name="hypergat"):
             self._pretrained = dict(zip(tokens.words, found, strict=True))
         return np.array([self._pretrained[word] for word in self.vocabulary_.spellings])
 
-    def _network(self) -> HyperGAT:
-        sizes = (len(self.vocabulary_), self.width, self.hidden, len(self.classes_), self.layers)
+    def _network(self, n_terms: int, n_classes: int) -> HyperGAT:
+        sizes = (n_terms, self.width, self.hidden, n_classes, self.layers)
         return HyperGAT(*sizes, self.dropout, self.weight_dropout, self.attention).float()
 
     def _adopt(self, weights: Mapping[str, np.ndarray]) -> None:
         """Make `network_` from its weights alone, so that it holds nothing left from training."""
         with seeded(0):
-            self.network_ = self._network().eval()
+            self.network_ = self._network(len(self.vocabulary_), len(self.classes_)).eval()
         load_weights(self.network_, weights)
 
     def _documents(self, tokens: Tokens) -> Documents:

@@ -14,12 +14,27 @@ _CURE = "Use fewer rows or columns, a smaller network (--set hidden=16) or --mod
 
 def free_bytes() -> int:
     """Return how much more this process may take, within the machine, its container and ulimit."""
-    process, room = psutil.Process(), [psutil.virtual_memory().available]
+    room = [limit - used for limit, used in _limits()]
+    return max(0, min([psutil.virtual_memory().available, *room]))
+
+
+def capacity(device: torch.device) -> int:
+    """Return all the memory that a fit may have. Unlike what is free, it is the same each time."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_properties(device).total_memory
+    return min([psutil.virtual_memory().total, *(limit for limit, _ in _limits())])
+
+
+def _limits() -> Iterator[tuple[int, int]]:
+    """Yield each limit that is set on this process, and how much of it is used."""
+    process = psutil.Process()
+    used = process.memory_info()
     with suppress(OSError, ValueError):
-        room.append(int(Path("/sys/fs/cgroup/memory.max").read_text()) - process.memory_info().rss)
-    if hasattr(psutil, "RLIMIT_AS") and (limit := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
-        room.append(limit - process.memory_info().vms)
-    return max(0, min(room))
+        yield int(Path("/sys/fs/cgroup/memory.max").read_text()), used.rss
+    if hasattr(psutil, "RLIMIT_AS"):
+        for kind, taken in ((psutil.RLIMIT_AS, "vms"), (psutil.RLIMIT_DATA, "data")):
+            if (limit := process.rlimit(kind)[0]) > 0:
+                yield limit, getattr(used, taken)
 
 
 def require_memory(floats: int, what: str, cure: str) -> None:

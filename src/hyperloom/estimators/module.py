@@ -92,6 +92,9 @@ class ModuleClassifier(PoolingClassifier, name="module"):
             ) from None
         return self
 
+    def _repeatable(self) -> bool:
+        return False
+
     def _network(self, n_features: int, n_classes: int) -> Any:
         if self.module is None:
             return _Wrapped(HGNN(n_features, 64, n_classes))

@@ -39,7 +39,7 @@ _ROWS_TO_TRUST = 30
 
 @settings
 class NetworkClassifier(NodeClassifier):
-    """A `NodeClassifier` that trains a network in full batches.
+    """A `NodeClassifier` that trains a network.
 
     Parameters
     ----------
@@ -126,8 +126,14 @@ class NetworkClassifier(NodeClassifier):
         schedule: Schedule,
         title: str | None,
     ) -> History:
-        objective = self._objective(network, features, self.structure_.operator(), given)
+        objective = self._objective(network, features, self._operator(), given)
         return train(network, objective, schedule, title)
+
+    def _operator(self) -> Any:
+        """Return the structure's operator, which is kept until the fitted rows are answered."""
+        if "_kept_operator" not in vars(self):
+            self._kept_operator = self.structure_.operator()
+        return self._kept_operator
 
     def _adopt(self, weights: Mapping[str, np.ndarray], n_features: int) -> None:
         """Make `network_` from its weights alone, so that it holds nothing left from training."""
@@ -148,7 +154,8 @@ class NetworkClassifier(NodeClassifier):
 
             return smooth
 
-        answers = self._run(self._features(), self._each(noting, self.structure_.operator()))
+        operator = self.__dict__.pop("_kept_operator", None) or self.structure_.operator()
+        answers = self._run(self._features(), self._each(noting, operator))
         self._smoothed[:] = signals
         return answers
 
@@ -169,11 +176,17 @@ class NetworkClassifier(NodeClassifier):
         """Wrap the structure's one operator. A network that has several wraps them all."""
         return wrap(operators)
 
+    def _answering_device(self) -> torch.device:
+        return resolve_device(self.device)
+
+    def _input(self, features: Matrix) -> Any:
+        """Return `features` as the trained network reads them."""
+        return as_operand(features, device=self._answering_device())
+
     @torch.no_grad()
     def _run(self, features: Matrix, structure: Any) -> Answers:
-        device = resolve_device(self.device)
-        network: Any = self.network_.to(device)
-        logits, embedding = network.outputs(as_operand(features, device=device), structure)
+        network: Any = self.network_.to(self._answering_device())
+        logits, embedding = network.outputs(self._input(features), structure)
         return Answers(logits.double().softmax(dim=1).cpu().numpy(), embedding.cpu().numpy())
 
     def _state(self) -> dict[str, Any]:

@@ -22,6 +22,7 @@ from hyperloom.estimators.settings import (
     settings,
     whole,
 )
+from hyperloom.estimators.smoothing import SmoothingClassifier
 from hyperloom.nn.allset import AllSetTransformer
 from hyperloom.nn.edhnn import EDHNN
 from hyperloom.nn.hgnn_plus import HGNNPlus
@@ -99,7 +100,7 @@ class PoolingClassifier(NetworkClassifier, HypergraphClassifier):
 
     def _answer_in_parts(self, features: Matrix, arrival: Arrival) -> Iterator[Answers]:
         hypergraph = self._looped.hypergraph
-        like = torch.empty(0, dtype=torch.float32, device=resolve_device(self.device))
+        like = torch.empty(0, dtype=torch.float32, device=self._answering_device())
         if (notes := self._notes.get(like.device)) is None:
             notes = []
             self._run(self._features(), newcomers.noting(hypergraph, like, notes))
@@ -117,22 +118,27 @@ class _MessagesOnlyClassifier(PoolingClassifier):
         return ReceptiveField(network, self.layers, features, operator, given)
 
 
-class HGNNPlusClassifier(_MessagesOnlyClassifier, name="hgnn+"):
-    """HGNN+ (Gao et al., 2023), with the keywords of `PoolingClassifier`."""
+@settings
+class HGNNPlusClassifier(SmoothingClassifier, PoolingClassifier, name="hgnn+"):
+    """HGNN+ (Gao et al., 2023). See `PoolingClassifier` and `SmoothingClassifier`."""
 
     network_type = HGNNPlus
+
+    def _operator(self) -> Operator:
+        looped = self._looped.hypergraph
+        to_nodes = rescaled(
+            looped.incidence(), reciprocal(looped.node_degrees), looped.edge_weights
+        )
+        return Operator([to_nodes, rescaled(looped.transposed(), reciprocal(looped.edge_degrees))])
 
     def _objective(
         self, network: Any, features: Matrix, operator: Any, given: Supervision
     ) -> Objective:
-        if self.layers != 2:
-            return super()._objective(network, features, operator, given)
-        looped = self._looped.hypergraph
-        means = [
-            rescaled(looped.incidence(), reciprocal(looped.node_degrees), looped.edge_weights),
-            rescaled(looped.transposed(), reciprocal(looped.edge_degrees)),
-        ]
-        return TunedHGNN(network, features, Operator(means), given)
+        if not isinstance(operator, Operator):
+            if self.layers != 2:
+                return ReceptiveField(network, self.layers, features, operator, given)
+            operator = self._operator()
+        return super()._objective(network, features, operator, given)
 
 
 @settings

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -14,7 +15,9 @@ from hyperloom import __version__
 from hyperloom.errors import InputError
 from hyperloom.estimators.memory import explaining_exhaustion
 from hyperloom.estimators.settings import NONE, check_settings, setting, settings, whole
+from hyperloom.hypergraph import Hypergraph
 from hyperloom.io.model_file import MODEL_FILE, read_model, write_model
+from hyperloom.training.checkpoints import logbook
 
 MODELS: dict[str, type["StoredEstimator"]] = {}
 """Every model by the name that `--model` and model files use."""
@@ -38,6 +41,8 @@ class StoredEstimator(BaseEstimator):
     verbose: bool = False
 
     model_name: ClassVar[str]
+    shares_training: ClassVar[bool] = False
+    """Whether the processes that torchrun starts can share the work."""
 
     def __init_subclass__(cls, name: str | None = None, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -70,11 +75,25 @@ class StoredEstimator(BaseEstimator):
         fresh.seed_ = int(np.random.default_rng(self.random_state).integers(2**62))
         fresh._fitted_with = self.get_params()
         fresh.source_ = {}  # The command line notes here how it read the input.
+        logbook().open(partial(fresh._identity, arguments) if self._repeatable() else None)
         with explaining_exhaustion():
             fresh._fit(*arguments)
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.update(vars(fresh))
         return self
+
+    def _repeatable(self) -> bool:
+        """Whether the keywords and the data alone decide the course of a fit."""
+        return getattr(self, "time_limit", None) is None
+
+    def _identity(self, arguments: tuple[Any, ...]) -> list[Any]:
+        """Return what tells this fit from any other, once it has read its `arguments`."""
+        keywords = self.get_params() | {"device": None, "verbose": None}
+        read = [getattr(self, name, None) for name in ("seed_", "labels_", "texts_", "_held_out")]
+        views = self.views_.matrices if hasattr(self, "views_") else None
+        given = [argument for argument in arguments if isinstance(argument, Hypergraph)]
+        structure = [(g.incidence(), g.edge_weights, g.groups) for g in given]
+        return [__version__, self.model_name, keywords, read, views, structure]
 
     def _keywords(self) -> dict[str, Any]:
         """Return the keywords that the fitted state belongs to, whatever was set since."""

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from hyperloom import disk
 from hyperloom.arrays import Matrix, as_matrix, dense
 from hyperloom.errors import InputError, counted
 from hyperloom.features.columns import Column, check_names, describe_columns, indicators, numbers
@@ -84,6 +85,12 @@ class Encoder:
         return cls(**state | parts)
 
     def _join(self, x: Matrix, categories: sp.csr_array) -> Matrix:
+        if disk.on_disk(x) and not self.sparse:
+            # Only a matrix stays on disk, and a matrix has no categories.
+            return disk.spilled(self._encode(block, categories) for block in disk.blocks(x))
+        return self._encode(x, categories)
+
+    def _encode(self, x: Matrix, categories: sp.csr_array) -> Matrix:
         if self.scaler is not None:
             x = self.scaler(x)
         elif x.dtype != np.float32:

@@ -1,10 +1,11 @@
 """Bring a matrix of numbers to a scale on which distances and weight decay make sense."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
+from hyperloom import disk
 from hyperloom.arrays import Matrix, dense, reciprocal, rescaled, unit_rows
 
 _COUNT_COLUMNS = 32
@@ -13,14 +14,13 @@ _LOUD = 10
 """A count column whose values are this many times the usual column's is turned down."""
 _OUTLIER = 8
 """Standardised values stop at this many standard deviations."""
-_CELLS_AT_ONCE = 1 << 18
 
 
 def holds_counts(x: Matrix) -> bool:
     """Whether `x` is wide and mostly zero, like word counts or flags."""
     if x.shape[1] < _COUNT_COLUMNS:
         return False
-    filled = np.count_nonzero(x.data) if sp.issparse(x) else np.count_nonzero(x != 0)
+    filled = sum(np.count_nonzero(b != 0) for b in disk.blocks(x.data if sp.issparse(x) else x))
     return bool(filled <= _COUNT_DENSITY * x.shape[0] * x.shape[1])
 
 
@@ -28,6 +28,12 @@ def to_sparse(x: Matrix) -> sp.csr_array:
     """Return `x` as CSR, several times faster than SciPy's own conversion."""
     if sp.issparse(x):
         return x
+    if disk.on_disk(x):
+        return sp.vstack([_to_sparse(block) for block in disk.blocks(x)], format="csr")
+    return _to_sparse(x)
+
+
+def _to_sparse(x: np.ndarray) -> sp.csr_array:
     places = np.flatnonzero(x != 0)
     offsets = np.searchsorted(places, np.arange(x.shape[0] + 1) * x.shape[1])
     columns = places - np.repeat(np.arange(x.shape[0]) * x.shape[1], np.diff(offsets))
@@ -62,9 +68,9 @@ class Scaler(NamedTuple):
         """Return the scaled copy of `x`, in float32."""
         if not self.counts:
             x, out = dense(x), np.empty(x.shape, dtype=np.float32)
-            for rows in _blocks(x):
+            for block, scaled in zip(disk.blocks(x), disk.blocks(out), strict=True):
                 # In float64, since dates and coordinates differ only in their last digits.
-                out[rows] = ((x[rows] - self.shift) * self.factor).clip(-_OUTLIER, _OUTLIER)
+                scaled[:] = ((block - self.shift) * self.factor).clip(-_OUTLIER, _OUTLIER)
             return out
         x = to_sparse(x)
         if self.shift.any():
@@ -74,11 +80,9 @@ class Scaler(NamedTuple):
 
 def _standardization(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each column's mean, and one over its standard deviation (0 for a constant)."""
-    mean = x.mean(axis=0, dtype=np.float64)
-    variance = sum(np.square(x[rows] - mean).sum(axis=0) for rows in _blocks(x)) / len(x)
-    return mean, reciprocal(np.sqrt(variance) * (x.max(axis=0) > x.min(axis=0)))
-
-
-def _blocks(x: np.ndarray) -> list[slice]:
-    step = max(1, _CELLS_AT_ONCE // max(1, x.shape[1]))
-    return [slice(start, start + step) for start in range(0, len(x), step)]
+    mean: Any = sum(block.sum(axis=0, dtype=np.float64) for block in disk.blocks(x)) / len(x)
+    squares, varies = np.zeros(x.shape[1]), np.zeros(x.shape[1], dtype=bool)
+    for block in disk.blocks(x):
+        squares += np.square(block - mean).sum(axis=0)
+        varies |= (block != x[0]).any(axis=0)
+    return mean, reciprocal(np.sqrt(squares / len(x)) * varies)

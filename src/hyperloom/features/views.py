@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 import scipy.sparse as sp
 
+from hyperloom import disk
 from hyperloom.arrays import Matrix, dense
 from hyperloom.errors import InputError
 from hyperloom.features.encoder import Encoder
@@ -23,6 +24,9 @@ class Views:
     matrices: dict[str, Matrix]
     weights: dict[str, float] = field(default_factory=dict)
     """How much each view counts where views are joined; 1 if it is not listed."""
+
+    def __post_init__(self) -> None:
+        self._last_joined: tuple[Any, Matrix] = (None, None)
 
     @classmethod
     def fit(cls, views: Mapping[str, Any], scale: bool) -> "Views":
@@ -66,16 +70,35 @@ class Views:
         weights = np.array([self.weights.get(name, 1.0) for name in names])
         lengths = np.array([self.encoders[name].row_length for name in names])
         factors = weights / np.linalg.norm(weights) * lengths.mean() / lengths
-        parts = [part * np.float32(factor) for part, factor in zip(parts, factors, strict=True)]
-        sparse_width = sum(part.shape[1] for part in parts if sp.issparse(part))
-        if 2 * sparse_width > sum(part.shape[1] for part in parts):
-            return sp.hstack([sp.csr_array(part) for part in parts], format="csr")
-        return np.hstack([dense(part) for part in parts])
+        if matrices:
+            return _side_by_side(parts, factors)
+        # Every member, fold and pass of a fit asks for the same matrix.
+        key, last = (tuple(names), tuple(factors)), self._last_joined
+        if last[0] != key:
+            last = self._last_joined = (key, _side_by_side(parts, factors))
+        return last[1]
 
     def state(self) -> dict[str, Any]:
-        return vars(self) | {"encoders": {name: e.state() for name, e in self.encoders.items()}}
+        encoders = {name: encoder.state() for name, encoder in self.encoders.items()}
+        return {"encoders": encoders, "matrices": self.matrices, "weights": self.weights}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Views":
         encoders = {name: Encoder.from_state(part) for name, part in state["encoders"].items()}
         return cls(encoders, state["matrices"], state["weights"])
+
+
+def _side_by_side(parts: list[Matrix], factors: np.ndarray) -> Matrix:
+    sparse_width = sum(part.shape[1] for part in parts if sp.issparse(part))
+    sparse = 2 * sparse_width > sum(part.shape[1] for part in parts)
+
+    def join(parts: Iterable[Matrix]) -> Matrix:
+        scaled = [part * np.float32(factor) for part, factor in zip(parts, factors, strict=True)]
+        if sparse:
+            return sp.hstack([sp.csr_array(part) for part in scaled], format="csr")
+        return np.hstack([dense(part) for part in scaled])
+
+    if sparse or not any(map(disk.on_disk, parts)):
+        return join(parts)
+    runs = disk.blocks(np.arange(parts[0].shape[0]), sum(part.shape[1] for part in parts))
+    return disk.spilled(join(disk.take(part, rows) for part in parts) for rows in runs)

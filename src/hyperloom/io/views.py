@@ -10,6 +10,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from hyperloom.arrays import Matrix, as_matrix
+from hyperloom.disk import on_disk
 from hyperloom.errors import InputError, counted
 from hyperloom.io.columns import read_features
 from hyperloom.io.files import ARCHIVE_ERRORS, check_archive
@@ -85,5 +86,6 @@ def _read_matrix(path: Path, n_rows: int) -> Matrix:
     if sp.issparse(values):
         check_claim(path.name, values.shape[-1], "columns", values.nnz)
     else:
-        values = np.array(values[:, None] if values.ndim == 1 else values)
+        values = values[:, None] if values.ndim == 1 else values
+        values = values if on_disk(values) else np.array(values)
     return as_matrix(values, path.name)

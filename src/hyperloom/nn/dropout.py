@@ -4,10 +4,13 @@ import torch
 from torch import Tensor, nn
 
 from hyperloom.errors import InputError
-from hyperloom.nn.randomness import generator
+from hyperloom.kernels import empty_rows
+from hyperloom.nn.randomness import generator, place
 from hyperloom.ops.primitives import Operand, SparseMatrix
 
 _WINDOWS = 1 << 16
+_PERIOD = 4_194_319
+"""A prime, so that a longer mask, in which the draw repeats, never repeats a row."""
 
 
 class Dropout(nn.Module):
@@ -18,12 +21,14 @@ class Dropout(nn.Module):
     the draw at each step.
     """
 
+    carried = ("_kept",)
+
     def __init__(self, p: float) -> None:
         super().__init__()
         if not 0 <= p < 1:
             raise InputError(f"A dropout rate must be at least 0 and below 1, not {p}.")
         self.p = p
-        self._draw = torch.empty(0)
+        self._kept, self._factors = torch.empty(0, dtype=torch.bool), torch.empty(0)
 
     def forward(self, x: Operand) -> Operand:
         if not self.training or self.p == 0:
@@ -34,13 +39,24 @@ class Dropout(nn.Module):
 
     def mask(self, like: Tensor) -> Tensor:
         """Return zeros and ``1 / (1 - p)`` in the shape of `like`."""
-        size, draw = like.numel(), self._draw
-        if len(draw) < size + _WINDOWS or (draw.dtype, draw.device) != (like.dtype, like.device):
+        size = like.numel()
+        before, total = place(size)
+        if len(self._kept) < min(total + _WINDOWS, _PERIOD):
             # Room to spare, so that batches of growing size do not each need a new draw.
-            uniform = torch.rand(size + size // 4 + _WINDOWS, generator=generator())
-            draw = self._draw = uniform.ge_(self.p).to(like).div_(1 - self.p)
-        start = int(torch.randint(len(draw) - size + 1, (), generator=generator()))
-        return draw[start : start + size].view(like.shape)
+            length = min(total + total // 4 + _WINDOWS, _PERIOD)
+            self._kept = torch.rand(length, generator=generator()) >= self.p
+            self._factors = torch.empty(0)
+        length, factors = len(self._kept), self._factors
+        repeats = total + _WINDOWS > length
+        windows = length if repeats else length - total + 1
+        start = (int(torch.randint(windows, (), generator=generator())) + before) % length
+        alike = (factors.dtype, factors.device) == (like.dtype, like.device)
+        if not alike or len(factors) < start + size:
+            factors = self._kept.to(like).div_(1 - self.p)
+            if repeats:
+                factors = empty_rows(2 + size // length, length, like).copy_(factors).view(-1)
+            self._factors = factors
+        return factors[start : start + size].view(like.shape)
 
     def extra_repr(self) -> str:
         return f"p={self.p}"

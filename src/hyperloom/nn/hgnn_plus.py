@@ -4,6 +4,7 @@ from torch import Tensor, nn
 
 from hyperloom.nn.linear import Linear
 from hyperloom.nn.stack import Stack, layer_widths
+from hyperloom.ops.operator import Operator
 from hyperloom.ops.pooling import pools
 from hyperloom.ops.primitives import Operand
 from hyperloom.ops.smoothing import Structure
@@ -24,6 +25,8 @@ class HGNNPlusConv(nn.Module):
     def forward(self, x: Operand, hypergraph: Structure) -> Tensor:
         """Map ``(n_nodes, in_features)`` to ``(n_nodes, out_features)``."""
         messages = self.theta(x)
+        if isinstance(hypergraph, Operator):  # Both means in one, as shards and samples come.
+            return hypergraph(messages)
         to_edges, to_nodes = pools(hypergraph, messages)
         return to_nodes.mean(to_edges.mean(messages))
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from hyperloom.nn.randomness import generator
-from hyperloom.ops.primitives import Operand, SparseMatrix
+from hyperloom.ops.primitives import Operand
 
 
 def glorot(*shape: int) -> nn.Parameter:
@@ -23,7 +23,7 @@ class Linear(nn.Module):
     def forward(self, x: Operand) -> Tensor:
         if self.bias is None:
             return x @ self.weight
-        if isinstance(x, SparseMatrix) or x.layout != torch.strided or x.ndim != 2:
+        if not isinstance(x, Tensor) or x.layout != torch.strided or x.ndim != 2:
             return x @ self.weight + self.bias
         return torch.addmm(self.bias, x, self.weight)
 

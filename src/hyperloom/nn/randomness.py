@@ -1,12 +1,13 @@
 """Where layers draw their random numbers: torch's global generator, unless inside `seeded`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
 import torch
 
 _generator: ContextVar[torch.Generator | None] = ContextVar("generator", default=None)
+_placing: ContextVar[Callable[[int], tuple[int, int]] | None] = ContextVar("placing", default=None)
 
 
 @contextmanager
@@ -25,3 +26,22 @@ def seeded(seed: int) -> Iterator[None]:
 def generator() -> torch.Generator | None:
     """Return the `generator` argument for torch's random functions."""
     return _generator.get()
+
+
+@contextmanager
+def sharing(placing: Callable[[int], tuple[int, int]]) -> Iterator[None]:
+    """Say that this thread's tensors are runs of rows in larger ones. See `place`."""
+    token = _placing.set(placing)
+    try:
+        yield
+    finally:
+        _placing.reset(token)
+
+
+def place(size: int) -> tuple[int, int]:
+    """Return how many values of the whole tensor come before these `size`, and how many it has.
+
+    Processes that share a tensor thereby drop the units that one process alone would have.
+    """
+    placing = _placing.get()
+    return (0, size) if placing is None else placing(size)

@@ -12,7 +12,10 @@ from hyperloom.ops.primitives import Operand, as_operand
 
 
 class Operator:
-    """``x -> factors[0] @ factors[1] @ ... @ x``, on any device and in the dtype of `x`."""
+    """``x -> factors[0] @ factors[1] @ ... @ x``, on any device and in the dtype of `x`.
+
+    A factor is a NumPy or SciPy matrix, or else any object with ``@`` and ``.T`` for tensors.
+    """
 
     def __init__(self, factors: Sequence[Matrix]) -> None:
         self.factors = tuple(factors)
@@ -37,8 +40,8 @@ class Operator:
         factors = []
         for factor in self.factors:
             factor = factor[rows]
-            rows = _used_columns(factor)
-            factors.append(_select_columns(factor, rows))
+            rows = used_columns(factor)
+            factors.append(select_columns(factor, rows))
         return Operator(factors), rows
 
     def reading(self, positions: np.ndarray, n_rows: int) -> "Operator":
@@ -52,16 +55,20 @@ class Operator:
         else:
             moved = np.zeros((len(last), n_rows), last.dtype)
             moved[:, positions] = last
-        return Operator([*self.factors[:-1], moved])
+        return type(self)([*self.factors[:-1], moved])
 
     def _operands_like(self, x: Tensor) -> list[Operand]:
         key = (x.dtype, x.device)
         if key not in self._operands:
-            self._operands[key] = [as_operand(factor, *key) for factor in self.factors]
+            self._operands[key] = [
+                as_operand(factor, *key) if hasattr(factor, "dtype") else factor
+                for factor in self.factors
+            ]
         return self._operands[key]
 
 
-def _used_columns(matrix: Matrix) -> np.ndarray:
+def used_columns(matrix: Matrix) -> np.ndarray:
+    """Return the columns that have an entry, in order."""
     if not sp.issparse(matrix):
         return np.arange(matrix.shape[1])
     used = np.zeros(matrix.shape[1], dtype=bool)
@@ -69,9 +76,9 @@ def _used_columns(matrix: Matrix) -> np.ndarray:
     return np.flatnonzero(used)
 
 
-def _select_columns(matrix: Matrix, used: np.ndarray) -> Matrix:
-    """Drop the columns that have no entry, by renumbering the `used` ones."""
-    if len(used) == matrix.shape[1]:
+def select_columns(matrix: Matrix, used: np.ndarray) -> Matrix:
+    """Return ``matrix[:, used]`` by renumbering, where the other columns have no entry."""
+    if len(used) == matrix.shape[1] and (used[:-1] < used[1:]).all():
         return matrix
     position = np.zeros(matrix.shape[1], dtype=np.int32)
     position[used] = np.arange(len(used))

@@ -3,14 +3,15 @@
 import weakref
 from typing import Any, TypeAlias
 
+import numpy as np
 import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from hyperloom import kernels
+from hyperloom import disk, kernels
 from hyperloom.arrays import Matrix
 from hyperloom.errors import InputError
-from hyperloom.kernels import CSRIndex, as_tensor
+from hyperloom.kernels import CSRIndex, as_tensor, empty_rows
 
 
 class SparseMatrix:
@@ -69,6 +70,25 @@ def as_operand(
     if sp.issparse(matrix):
         return SparseMatrix.from_scipy(matrix, dtype, device)
     return as_tensor(matrix, dtype, device)
+
+
+class Streamed:
+    """A dense matrix on disk, which a product without gradients reads a block of rows at a time."""
+
+    def __init__(self, matrix: np.ndarray) -> None:
+        self._matrix, self.shape = matrix, matrix.shape
+
+    def __matmul__(self, x: Tensor) -> Tensor:
+        out, done = empty_rows(self.shape[0], x.shape[1], x), 0
+        for block in disk.blocks(self._matrix):
+            torch.mm(as_tensor(block, x.dtype, x.device), x, out=out[done : done + len(block)])
+            done += len(block)
+        return out
+
+
+def as_streamed(matrix: Matrix, device: torch.device | str = "cpu") -> Any:
+    """Return `as_operand` of a matrix that is only multiplied, unless it can stay on disk."""
+    return Streamed(matrix) if disk.on_disk(matrix) else as_operand(matrix, device=device)
 
 
 def gather_sum(index: CSRIndex, weights: Tensor, x: Tensor) -> Tensor:

@@ -24,9 +24,14 @@ class Adam:
         self.sparse_lr = sparse_lr
         self.weight_decay = weight_decay
         self._states = [
-            (p, torch.zeros_like(p), torch.zeros_like(p), torch.zeros((), device=p.device))
+            (p, torch.zeros_like(p), torch.zeros_like(p), p.new_zeros((), dtype=torch.float32))
             for p in parameters
         ]
+
+    @property
+    def moments(self) -> list[Tensor]:
+        """The running means and step counts, which change in place."""
+        return [tensor for _, *state in self._states for tensor in state]
 
     @torch.no_grad()
     def step(self, pace: float = 1.0) -> None:

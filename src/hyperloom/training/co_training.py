@@ -28,6 +28,8 @@ class CoTraining:
     they do its sharpness. No gradient depends on either.
     """
 
+    carried = ("_epoch",)
+
     def __init__(
         self,
         network: DualViewHGNN,

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 import numpy as np
-import scipy.sparse as sp
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from hyperloom.arrays import rescaled
 from hyperloom.hypergraph import Hypergraph
+from hyperloom.training.lottery import Lottery
 
 _BATCH = 512
 _WALK_LENGTH = 2
@@ -20,8 +20,8 @@ class RandomWalk:
     """The walk of Zhou et al. (2007): from a node to one of its hyperedges, then to a member."""
 
     def __init__(self, hypergraph: Hypergraph) -> None:
-        self._to_edge = _Lottery(rescaled(hypergraph.incidence(), columns=hypergraph.edge_weights))
-        self._to_node = _Lottery(hypergraph.transposed())
+        self._to_edge = Lottery(rescaled(hypergraph.incidence(), columns=hypergraph.edge_weights))
+        self._to_node = Lottery(hypergraph.transposed())
 
     def step(self, nodes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Return where a walker goes from each of `nodes`, none of which may be isolated."""
@@ -30,6 +30,8 @@ class RandomWalk:
 
 class WalkContrast:
     """The InfoNCE loss of one batch of nodes an epoch, each paired with the end of a short walk."""
+
+    carried = ("_rng",)
 
     def __init__(
         self, network: nn.Module, vectors: Tensor, hypergraph: Hypergraph, seed: int
@@ -54,18 +56,3 @@ class WalkContrast:
 
     def validation(self) -> None:
         return None
-
-
-class _Lottery:
-    """Draws a column from rows of a matrix, with chances in proportion to the entries."""
-
-    def __init__(self, matrix: sp.csr_array) -> None:
-        self._matrix = matrix
-        self._totals = np.concatenate([[0], np.cumsum(matrix.data)])
-
-    def draw(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        first, stop = self._matrix.indptr[rows], self._matrix.indptr[rows + 1]
-        tickets = rng.uniform(self._totals[first], self._totals[stop])
-        entries = np.searchsorted(self._totals, tickets, side="right") - 1
-        # Rounding could carry a ticket into the next row.
-        return self._matrix.indices[entries.clip(first, stop - 1)]

@@ -113,7 +113,7 @@ class DynamicBatches:
         self._network, self._inputs, self._draws = network, inputs, draws
         self._batch_size, self._phase_in = batch_size, phase_in
         self._labels, self._train, validation = (
-            torch.as_tensor(part, dtype=torch.int64) for part in given
+            torch.as_tensor(part, dtype=torch.int64) for part in given[:3]
         )
         self._validation = _sample(validation, _VALIDATION_ROWS)
         self._refresh = network.layers[0].refresh

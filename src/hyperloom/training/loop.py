@@ -4,8 +4,7 @@ import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import count
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -13,12 +12,15 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from hyperloom.errors import InputError
+from hyperloom.nn.randomness import generator
 from hyperloom.training.adam import Adam
+from hyperloom.training.carrying import as_tensors, reload, unloaded
+from hyperloom.training.checkpoints import Record, logbook
 from hyperloom.training.progress import progress_bar
 
 
 class Objective(Protocol):
-    """What a model minimises, and how it is judged."""
+    """What a model minimises, and how it is judged. For its state, see `carrying`."""
 
     def gradients(self) -> Iterator[Tensor]:
         """For each step of an epoch, set the parameters' gradients and yield the loss."""
@@ -61,49 +63,113 @@ def train(
 
     With a `title`, a progress bar is drawn on standard error.
     """
-    optimizer = Adam(network.parameters(), schedule.lr, schedule.weight_decay, schedule.sparse_lr)
-    paces = (1 - step / schedule.decay_steps for step in count())
-    state = list(network.state_dict().values())
-    history = History()
-    losses: list[Tensor] = []
-    best_error, best_state, best_logits = math.inf, None, None
-    with progress_bar(title, schedule.epochs) as advance:
-        for epoch in range(1, schedule.epochs + 1):
-            if losses and time.monotonic() > schedule.deadline:
-                break
-            steps = []
-            for loss in objective.gradients():
-                optimizer.step(next(paces))
-                steps.append(loss.detach())
-            losses.append(steps[0] if len(steps) == 1 else torch.stack(steps).mean())
-
-            with torch.no_grad():
-                held_out = objective.validation()
-            if held_out is None:
-                history.best_epoch = epoch
-                advance("")
-                continue
-            error, validation_loss, accuracy = _scores(*held_out)
-            history.validation_loss.append(validation_loss)
-            history.validation_accuracy.append(accuracy)
-            advance(f"validation {accuracy:.1%}")
-            if error < best_error:
-                best_error, history.best_epoch = error, epoch
-                best_state, best_logits = [tensor.clone() for tensor in state], held_out[0]
-            elif schedule.patience is not None and epoch - history.best_epoch >= schedule.patience:
-                break
-
-    for tensor, best in zip(state, best_state or state, strict=True):
-        tensor.copy_(best)
-    network.eval()
-    if best_logits is not None:
-        history.answers = best_logits.argmax(dim=1).cpu().numpy()
-    history.loss = torch.stack(losses).tolist()
-    if not history.best_epoch or not math.isfinite(history.loss[history.best_epoch - 1]):
-        raise InputError(
-            "Training diverged: the loss is not finite. Lower lr, or scale the features."
-        )
+    run, book = _Run(network, objective, schedule), logbook()
+    if (record := book.upcoming()) is not None:
+        run.resume(record)
+    with progress_bar(title, schedule.epochs, len(run.losses)) as advance:
+        while run.goes_on():
+            advance(run.epoch())
+            book.offer(run.record)
+    history = run.finish()
+    book.close_training(run.record)
     return history
+
+
+class _Run:
+    """A training under way."""
+
+    def __init__(self, network: nn.Module, objective: Objective, schedule: Schedule) -> None:
+        self._network, self._objective, self._schedule = network, objective, schedule
+        self._optimizer = Adam(
+            network.parameters(), schedule.lr, schedule.weight_decay, schedule.sparse_lr
+        )
+        self._weights = list(network.state_dict().values())
+        self._history, self._steps, self._finished = History(), 0, False
+        self._least_error = math.inf
+        self._best_weights: list[Tensor] = []
+        self._best_logits: Tensor | None = None
+        self.losses: list[Tensor] = []
+
+    def goes_on(self) -> bool:
+        done, schedule = len(self.losses), self._schedule
+        return not (
+            self._finished
+            or done >= schedule.epochs
+            or done - self._history.best_epoch >= (schedule.patience or math.inf)
+            or (done and time.monotonic() > schedule.deadline)
+        )
+
+    def epoch(self) -> str:
+        """Train for one epoch, and return how it validated."""
+        losses, history = [], self._history
+        for loss in self._objective.gradients():
+            self._optimizer.step(1 - self._steps / self._schedule.decay_steps)
+            self._steps += 1
+            losses.append(loss.detach())
+        self.losses.append(losses[0] if len(losses) == 1 else torch.stack(losses).mean())
+
+        with torch.no_grad():
+            held_out = self._objective.validation()
+        if held_out is None:
+            history.best_epoch = len(self.losses)
+            return ""
+        error, validation_loss, accuracy = _scores(*held_out)
+        history.validation_loss.append(validation_loss)
+        history.validation_accuracy.append(accuracy)
+        if error < self._least_error:
+            self._least_error, history.best_epoch = error, len(self.losses)
+            self._best_weights = [tensor.clone() for tensor in self._weights]
+            self._best_logits = held_out[0]
+        return f"validation {accuracy:.1%}"
+
+    def finish(self) -> History:
+        history, self._finished = self._history, True
+        _copy(self._best_weights, self._weights)
+        self._best_weights = []
+        self._network.eval()
+        if self._best_logits is not None:
+            history.answers = self._best_logits.argmax(dim=1).cpu().numpy()
+        history.loss = torch.stack(self.losses).tolist()
+        if not history.best_epoch or not math.isfinite(history.loss[history.best_epoch - 1]):
+            raise InputError(
+                "Training diverged: the loss is not finite. Lower lr, or scale the features."
+            )
+        return history
+
+    def record(self) -> Record:
+        """Return all that the rest of this training, and of the fit, depends on."""
+        history = self._history
+        return {
+            "history": [*map(list, (history.validation_loss, history.validation_accuracy))],
+            "best": unloaded([history.best_epoch, self._best_weights, self._best_logits]),
+            "progress": [self._finished, self._steps, self._least_error],
+            "losses": unloaded(torch.stack(self.losses)),
+            "tensors": unloaded(self._tensors()),
+            "carriers": unloaded(self._carriers()),
+        }
+
+    def resume(self, record: Record) -> None:
+        history = self._history
+        history.validation_loss, history.validation_accuracy = map(list, record["history"])
+        history.best_epoch, self._best_weights, self._best_logits = as_tensors(record["best"])
+        self._finished, self._steps, self._least_error = record["progress"]
+        self.losses = list(as_tensors(record["losses"]).to(self._weights[0].device))
+        _copy(as_tensors(record["tensors"]), self._tensors())
+        for carrier, state in zip(self._carriers(), record["carriers"], strict=True):
+            reload(carrier, state)
+
+    def _tensors(self) -> list[Tensor]:
+        return self._weights + ([] if self._finished else self._optimizer.moments)
+
+    def _carriers(self) -> list[Any]:
+        # Without its wrapper, an objective's record suits any number of processes.
+        objective = getattr(self._objective, "part", self._objective)
+        return [generator(), *([] if self._finished else [objective, *self._network.modules()])]
+
+
+def _copy(sources: list[Tensor], targets: list[Tensor]) -> None:
+    for source, target in zip(sources or targets, targets, strict=True):
+        target.copy_(source)
 
 
 def _scores(logits: Tensor, labels: Tensor) -> list[float]:

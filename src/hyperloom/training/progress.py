@@ -8,7 +8,7 @@ _Item = TypeVar("_Item")
 
 
 @contextmanager
-def progress_bar(title: str | None, total: int) -> Iterator[Callable[[str], None]]:
+def progress_bar(title: str | None, total: int, done: int = 0) -> Iterator[Callable[[str], None]]:
     """Yield a function that counts one step and shows a status. Without a title it does nothing."""
     if title is None:
         yield lambda status: None
@@ -18,7 +18,7 @@ def progress_bar(title: str | None, total: int) -> Iterator[Callable[[str], None
 
     columns = (title, BarColumn(), MofNCompleteColumn(), "{task.description}", TimeElapsedColumn())
     with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
-        task = bar.add_task("", total=total)
+        task = bar.add_task("", total=total, completed=done)
         yield lambda status: bar.update(task, advance=1, description=status)
 
 

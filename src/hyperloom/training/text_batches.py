@@ -10,7 +10,7 @@ from torch import Tensor
 
 from hyperloom.nn.hypergat import HyperGAT
 from hyperloom.text.documents import Documents
-from hyperloom.training.full_batch import Supervision
+from hyperloom.training.full_batch import Share, Supervision, whole
 
 
 @dataclass
@@ -25,25 +25,30 @@ class TextBatches:
     term_rates: Tensor
     """How fast each term's embedding learns, as a column of factors."""
     rng: np.random.Generator
+    share: Share = whole
+
+    carried = ("rng",)
 
     def gradients(self) -> Iterator[Tensor]:
         self.network.train()
         embedding = self.network.embedding
-        for texts in np.array_split(self.rng.permutation(self.given.train), self.n_batches):
+        for batch in np.array_split(self.rng.permutation(self.given.train), self.n_batches):
+            texts = self.share(batch)
             labels = self.given.labels_of(texts, embedding.device)
             with torch.enable_grad():
                 logits = self.network(self.documents.pack(texts))
                 # torch's weighted mean would undo the weights within a small batch.
                 total = F.cross_entropy(logits, labels, self.class_weights, reduction="sum")
-                loss = total / len(texts)
+                loss = total / len(batch)
             loss.backward()
             assert embedding.grad is not None
             embedding.grad._values().mul_(self.term_rates[embedding.grad._indices()[0]])
             yield loss
 
     def validation(self) -> tuple[Tensor, Tensor] | None:
-        if not len(texts := self.given.validation):
+        if not len(self.given.validation):
             return None
+        texts = self.share(self.given.validation)
         self.network.eval()
         logits = torch.cat([self.network(batch) for batch in self.documents.batches(texts)])
         return logits, self.given.labels_of(texts, logits.device)

@@ -19,7 +19,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from hyperloom.arrays import Matrix
-from hyperloom.kernels import as_tensor
+from hyperloom.kernels import as_tensor, empty_rows
 from hyperloom.nn.stack import Stack
 from hyperloom.ops.operator import Operator
 from hyperloom.ops.primitives import Operand, as_operand
@@ -45,6 +45,7 @@ class TunedHGNN:
         self._to_validation, field = smoothing.restricted(given.validation)
         self._train_labels = given.labels_of(given.train, like.device)
         self._validation_labels = given.labels_of(given.validation, like.device)
+        self._n_train, self._n_validation = given.counts
         self._one_hot = F.one_hot(self._train_labels, len(second.bias)).to(like)
 
         self._reuses_hidden = network.input_dropout.p == 0
@@ -64,8 +65,8 @@ class TunedHGNN:
             self._input = _pruned(features, smoothing, field, like)
             self._train_input = _pruned(features, smoothing, train_field, like)
 
-        self._buffer = like.new_empty(max(len(field), len(train_field)), len(like))
-        self._hidden_grad = like.new_empty(len(train_field), len(like))
+        self._buffer = empty_rows(len(field), len(like), like)
+        self._hidden_grad = empty_rows(len(train_field), len(like), like)
         self._ready: Tensor | None = None
 
     def gradients(self) -> Iterator[Tensor]:
@@ -76,18 +77,19 @@ class TunedHGNN:
         w1, b1, w2, b2 = self._parameters
         (x, smoothing), dropout = self._train_input, self._network.dropout
         x = self._network.input_dropout(x)
-        hidden = (
-            self._hidden(x, smoothing)
-            if self._ready is None
-            else self._ready[: len(self._hidden_grad)]
-        )
+        if not self._reuses_hidden:
+            hidden = self._hidden(x, smoothing)
+        else:
+            # Always over the whole field, so that a resumed fit rounds as an unbroken one does.
+            hidden = self._hidden(*self._input) if self._ready is None else self._ready
+            hidden = hidden[: len(self._hidden_grad)]
         self._ready = None
         if dropout.p:
             hidden.mul_(dropout.mask(hidden))
         log_probabilities = self._to_train(hidden @ w2).add_(b2).log_softmax(dim=1)
-        loss = F.nll_loss(log_probabilities, self._train_labels)
+        loss = F.nll_loss(log_probabilities, self._train_labels, reduction="sum") / self._n_train
 
-        grad = log_probabilities.exp_().sub_(self._one_hot).div_(len(self._one_hot))
+        grad = log_probabilities.exp_().sub_(self._one_hot).div_(self._n_train)
         b2.grad = grad.sum(dim=0)
         grad = self._to_train.adjoint(grad)
         w2.grad = (grad.T @ hidden).T.contiguous()
@@ -100,7 +102,7 @@ class TunedHGNN:
 
     @torch.no_grad()
     def validation(self) -> tuple[Tensor, Tensor] | None:
-        if not len(self._validation_labels):
+        if not self._n_validation:
             return None
         _, _, w2, b2 = self._parameters
         hidden = self._hidden(*self._input)
@@ -134,7 +136,9 @@ def _smoothed(features: np.ndarray, smoothing: Operator, rows: np.ndarray, like:
     restricted, needed = smoothing.restricted(rows)
     restricted = restricted.reading(needed, len(features))
     x = as_tensor(features, like.dtype, like.device)
-    out = like.new_empty(len(rows), x.shape[1])
+    if x.shape[1] <= _COLUMNS_AT_ONCE:
+        return restricted(x)
+    out = empty_rows(len(rows), x.shape[1], like)
     for source, target in zip(
         x.split(_COLUMNS_AT_ONCE, 1), out.split(_COLUMNS_AT_ONCE, 1), strict=True
     ):

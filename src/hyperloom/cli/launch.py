@@ -1,0 +1,53 @@
+"""Running as one of the processes that torchrun started."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from hyperloom.cli.terminal import say
+
+if TYPE_CHECKING:
+    from hyperloom.distributed.team import Team
+
+
+def rank() -> int | None:
+    """Return this process's number among several, or None if it runs alone."""
+    launched = all(name in os.environ for name in ("RANK", "MASTER_ADDR", "MASTER_PORT"))
+    return (
+        int(os.environ["RANK"]) if launched and os.environ.get("WORLD_SIZE", "1") != "1" else None
+    )
+
+
+@contextmanager
+def leading() -> Iterator[None]:
+    """Let any other processes share the training in this block."""
+    if rank() is None:
+        yield
+        return
+    from hyperloom.estimators.teamwork import dismiss
+
+    with _joined() as team:
+        yield
+        dismiss(team)
+
+
+def run_follower() -> None:
+    """Train what the first process sends. This one reads and writes no file of the user's."""
+    from hyperloom.estimators.teamwork import follow
+
+    with _joined() as team:
+        follow(team)
+
+
+@contextmanager
+def _joined() -> Iterator["Team"]:
+    from hyperloom.distributed.team import LostContact, joined
+
+    try:
+        with joined() as team:
+            yield team
+    except LostContact as error:
+        cure = "Once the cause is fixed, run the same command with --resume."
+        say(f"Error: {error}: one has failed or was stopped. {cure}", error=True)
+        raise SystemExit(1) from None

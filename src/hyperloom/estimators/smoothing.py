@@ -1,0 +1,145 @@
+"""The networks that read their hypergraph through one fixed operator, at any size."""
+
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+
+from hyperloom import disk
+from hyperloom.arrays import Matrix
+from hyperloom.distributed.partition import partition
+from hyperloom.distributed.shards import Cutter, ShardedOperator
+from hyperloom.distributed.team import Team, current_team
+from hyperloom.errors import notify
+from hyperloom.estimators.memory import capacity
+from hyperloom.estimators.network import NetworkClassifier
+from hyperloom.estimators.settings import AUTO, NONE, resolve_device, setting, settings, whole
+from hyperloom.estimators.teamwork import Parts, train_together
+from hyperloom.nn.stack import Stack
+from hyperloom.ops.operator import Operator
+from hyperloom.ops.primitives import as_streamed
+from hyperloom.training import full_batch
+from hyperloom.training.full_batch import Supervision
+from hyperloom.training.loop import History, Objective, Schedule
+from hyperloom.training.sampled import SampledBatches, Sampling
+from hyperloom.training.tuned_hgnn import TunedHGNN
+
+_USUAL_BATCH = 256
+
+
+@settings
+class SmoothingClassifier(NetworkClassifier):
+    """A `NetworkClassifier` that can also train in sampled batches, and across processes.
+
+    Parameters
+    ----------
+    batch_size : int, None or "auto"
+        How many labelled rows a step reads, each with a sample of its surroundings. None is the
+        full batch, which "auto" takes unless it would not fit in memory. Answers are always exact.
+    fan_out : int
+        The most hyperedges of a node, and members of a hyperedge, that a batch reads.
+
+    Attributes
+    ----------
+    batch_size_ : int or None
+    """
+
+    batch_size: Any = setting("auto", whole(1) | NONE | AUTO)
+    fan_out: int = setting(5, whole(1))
+
+    shares_training: ClassVar[bool] = True
+    _plain_layers: ClassVar[bool] = True
+    """Whether each layer is ``S X Theta + b``."""
+
+    def _hops(self) -> int:
+        """Return how often the network smooths."""
+        return self.layers
+
+    def _objective(
+        self, network: Stack, features: Matrix, operator: Any, given: Supervision
+    ) -> Objective:
+        if self._plain_layers and self.layers == 2 and isinstance(operator, Operator):
+            return TunedHGNN(network, features, operator, given)
+        return super()._objective(network, features, operator, given)
+
+    def _choose(self, given: Supervision, final: bool) -> np.ndarray:
+        answers = super()._choose(given, final)
+        if self.batch_size_ is not None and len(given.validation):
+            # Epochs were compared through a sample, but the score that is reported is exact.
+            found = self.label_distributions_ if final else self._answer_fitted().probabilities
+            answers = self.history_.answers = found[given.validation].argmax(axis=1)
+        return answers
+
+    def _optimize(
+        self,
+        network: Stack,
+        features: Matrix,
+        given: Supervision,
+        schedule: Schedule,
+        title: str | None,
+    ) -> History:
+        team = current_team()
+        self.batch_size_ = self._choose_batch_size(features, team.size if team else 1)
+        if self.batch_size_ is None and team is None:
+            return super()._optimize(network, features, given, schedule, title)
+        parts = partial(self._parts, features, given)
+        shape = (features.shape[1], len(self.classes_))
+        return train_together(self, network, shape, parts, schedule, title)
+
+    def _choose_batch_size(self, features: Matrix, n_processes: int) -> int | None:
+        if self.batch_size != "auto":
+            return self.batch_size
+        # Dense features are held beside their smoothed copy, and sparse ones beside a transpose.
+        inputs = 5 * features.nnz if sp.issparse(features) else 2 * features.size
+        needed = 4 * (inputs + 4 * features.shape[0] * self.hidden * (self.layers - 1))
+        if needed / n_processes < 0.75 * capacity(resolve_device(self.device)):
+            return None
+        notify(
+            f"A full batch would take about {needed / 1e9:,.1f} GB, so training reads sampled "
+            f"batches of {_USUAL_BATCH} rows. Set batch_size to choose for yourself."
+        )
+        return _USUAL_BATCH
+
+    def _parts(self, features: Matrix, given: Supervision, count: int) -> Parts:
+        """Deal each process its own shard, or else all that there is to sample from."""
+        smoothing = self._operator()
+        if self.batch_size_ is not None:
+            sampling = Sampling(self.batch_size_, self._hops(), self.fan_out)
+            everything = {"features": features, "smoothing": smoothing.factors, "given": given}
+            return lambda rank: everything | {"sampling": sampling}
+        shards = partition(smoothing, count)
+        cutter = Cutter(smoothing, shards)
+        return lambda rank: {
+            "features": disk.take(features, shards[rank]),
+            "smoothing": cutter.shard(rank),
+            "given": given.among(shards[rank]),
+        }
+
+    def _part(
+        self,
+        network: Stack,
+        team: Team | None,
+        features: Matrix,
+        smoothing: Any,
+        given: Any,
+        sampling: Any = None,
+    ) -> Objective:
+        """Return the objective of what `_parts` gave this process."""
+        objective, given = partial(self._objective, network), Supervision(*given)
+        if sampling is None:
+            assert team is not None
+            return objective(features, ShardedOperator.of(smoothing, team), given)
+        share = team.share if team else full_batch.whole
+        return SampledBatches(
+            objective, features, Operator(smoothing), given, Sampling(*sampling), share
+        )
+
+    def _answering_device(self) -> torch.device:
+        # What was too large for a GPU's full batch is answered on the host.
+        sampled = getattr(self, "batch_size_", None) is not None
+        return resolve_device("cpu" if sampled else self.device)
+
+    def _input(self, features: Matrix) -> Any:
+        return as_streamed(features, self._answering_device())

@@ -1,0 +1,53 @@
+"""Copy out, and put back, what an object hands from one epoch to the next.
+
+It names those attributes in `carried`. Each holds numbers, tensors on the host, containers of them,
+a random generator, or another such object.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+
+
+def unloaded(value: Any) -> Any:
+    """Return a copy of `value` as plain values and arrays."""
+    if isinstance(value, np.random.Generator):
+        return value.bit_generator.state
+    if isinstance(value, torch.Generator):
+        return value.get_state().numpy()
+    if isinstance(value, torch.Tensor):
+        return value.detach().cpu().numpy().copy()
+    if isinstance(value, dict | list | tuple):
+        return _each(unloaded, value)
+    if value is None or isinstance(value, int | float):
+        return value
+    return {name: unloaded(getattr(value, name)) for name in getattr(value, "carried", ())}
+
+
+def reload(target: Any, state: Any) -> None:
+    """Give a generator, or an object with `carried`, the `state` that `unloaded` returned."""
+    if isinstance(target, np.random.Generator):
+        target.bit_generator.state = state
+    elif isinstance(target, torch.Generator):
+        target.set_state(as_tensors(state))
+    for name in getattr(target, "carried", ()):
+        held = getattr(target, name)
+        if held is None or isinstance(held, int | float | torch.Tensor | dict | list | tuple):
+            setattr(target, name, as_tensors(state[name]))
+        else:
+            reload(held, state[name])
+
+
+def as_tensors(state: Any) -> Any:
+    """Return `state` with a tensor in place of each array."""
+    if isinstance(state, dict | list | tuple):
+        return _each(as_tensors, state)
+    return torch.tensor(state) if isinstance(state, np.ndarray) else state
+
+
+def _each(function: Callable[[Any], Any], container: Any) -> Any:
+    if isinstance(container, dict):
+        return {key: function(value) for key, value in container.items()}
+    return type(container)(map(function, container))

@@ -1,0 +1,109 @@
+"""Mini-batches for networks that smooth, each of which reads a bounded sample of the hypergraph."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+
+from hyperloom import disk
+from hyperloom.arrays import Matrix
+from hyperloom.nn.randomness import generator
+from hyperloom.ops.operator import Operator
+from hyperloom.training.full_batch import Share, Supervision, whole
+from hyperloom.training.loop import Objective
+from hyperloom.training.lottery import Lottery, Thinned
+
+_STEPS_AN_EPOCH = 8
+_VALIDATION_ROWS = 1_024
+"""This many rows, read through the same sample each time, tell which epoch is best."""
+
+
+class Sampling(NamedTuple):
+    """A batch's rows, how often the network smooths, and the entries kept of each factor's row."""
+
+    batch_size: int
+    hops: int
+    fan_out: int
+
+
+class Sampler:
+    """Cuts small operators out of a large one, which agree with it on average."""
+
+    def __init__(self, smoothing: Operator, hops: int, fan_out: int) -> None:
+        self._lotteries = [Lottery(sp.csr_array(factor)) for factor in smoothing.factors]
+        self._hops, self._fan_out = hops, fan_out
+
+    def around(self, rows: np.ndarray, seed: int) -> tuple[Operator, np.ndarray]:
+        """Return an operator on the nodes that `rows` hear in so many hops, and those nodes."""
+        rng = np.random.default_rng(seed)
+        thinnings = [Thinned(lottery, self._fan_out, *rng.random(2)) for lottery in self._lotteries]
+        nodes = np.unique(rows)
+        for _ in range(max(1, self._hops)):
+            hearing, factors, heard = nodes, [], nodes
+            for thinned in thinnings:
+                factor = thinned(heard)
+                heard, columns = np.unique(factor.indices, return_inverse=True)
+                arrays = (factor.data, columns, factor.indptr)
+                factors.append(sp.csr_array(arrays, (factor.shape[0], len(heard))))
+            nodes = np.union1d(hearing, heard)
+        # The outermost nodes are only read, so their rows stay empty.
+        starts = factors[0].indptr[np.searchsorted(hearing, np.append(nodes, np.inf))]
+        arrays = (factors[0].data, factors[0].indices, starts)
+        factors[0] = sp.csr_array(arrays, (len(nodes), factors[0].shape[1]))
+        return Operator(factors).reading(np.searchsorted(nodes, heard), len(nodes)), nodes
+
+
+class SampledBatches:
+    """A full-batch objective, made afresh for each batch on the nodes that it has sampled.
+
+    An epoch goes through the training rows, or through a random eight batches if there are more.
+    """
+
+    def __init__(
+        self,
+        objective: Callable[[Matrix, Operator, Supervision], Objective],
+        features: Matrix,
+        smoothing: Operator,
+        given: Supervision,
+        sampling: Sampling,
+        share: Share = whole,
+    ) -> None:
+        self._objective, self._features, self._given = objective, features, given
+        self._sampler = Sampler(smoothing, sampling.hops, sampling.fan_out)
+        self._batch_size, self._share = sampling.batch_size, share
+        self._validation_seed = _seed()
+
+    def gradients(self) -> Iterator[Tensor]:
+        for batch in self._batches(self._given.train, _STEPS_AN_EPOCH * self._batch_size, _seed()):
+            yield from self._on(batch, batch[:0], _seed()).gradients()
+
+    def validation(self) -> tuple[Tensor, Tensor] | None:
+        seed = self._validation_seed
+        batches = self._batches(self._given.validation, _VALIDATION_ROWS, seed)
+        found = [held for rows in batches if (held := self._on(rows[:0], rows, seed).validation())]
+        if not found:
+            return None
+        logits, labels = map(torch.cat, zip(*found, strict=True))
+        return logits, labels
+
+    def _batches(self, rows: np.ndarray, most: int, seed: int) -> list[np.ndarray]:
+        rows = np.random.default_rng(seed).choice(rows, min(most, len(rows)), replace=False)
+        return np.array_split(rows, -(-len(rows) // self._batch_size)) if len(rows) else []
+
+    def _on(self, train: np.ndarray, validation: np.ndarray, seed: int) -> Objective:
+        own = self._share(train), self._share(validation)
+        smoothing, nodes = self._sampler.around(np.concatenate(own), seed)
+        given = Supervision(
+            self._given.labels[nodes],
+            np.searchsorted(nodes, own[0]),
+            np.searchsorted(nodes, own[1]),
+            (len(train), len(validation)),
+        )
+        return self._objective(disk.take(self._features, nodes), smoothing, given)
+
+
+def _seed() -> int:
+    return int(torch.randint(2**62, (), generator=generator()))

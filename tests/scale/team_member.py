@@ -1,0 +1,111 @@
+"""One process of a team. The leader saves how each case came out with the team and without."""
+
+import sys
+import warnings
+from functools import partial
+
+import numpy as np
+import scipy.sparse as sp
+from reference import communities, hide
+
+import hyperloom as hl
+from hyperloom import disk
+from hyperloom.distributed import partition
+from hyperloom.distributed.team import joined
+from hyperloom.estimators import MODELS, smoothing, teamwork
+from hyperloom.training.adam import Adam
+
+X, Y, H = communities(150)
+COUNTS = sp.csr_array(np.hstack([X > 1.5, H[:, :40] > 0]).astype(float))
+WORDS = np.array([f"word{chr(97 + i)}" for i in range(X.shape[1])])
+TEXTS = [" ".join(WORDS[np.argsort(row)[:4]]) for row in X]
+
+
+def nodes(name="hgnn", x=X, y=None, validation=None, **keywords):
+    hypergraph = hl.build.neighborhoods(H @ H.T >= 2) if name == "gcn" else hl.Hypergraph(H)
+    model = MODELS[name](epochs=4, **keywords)
+    return model.fit(x, hide(Y) if y is None else y, hypergraph, validation)
+
+
+def texts(**keywords):
+    return hl.HyperGATClassifier(epochs=1, **keywords).fit(TEXTS, hide(Y))
+
+
+def with_shards(sizes, **keywords):
+    """The first shard is a single node, or empty."""
+    smoothing.partition = lambda _, count: np.split(np.arange(150), sizes[: count - 1])
+    try:
+        return nodes(**keywords)
+    finally:
+        smoothing.partition = partition.partition
+
+
+def reordered():
+    partition._SMALL, partition._WORTHWHILE = 0, np.inf
+    try:
+        return nodes(dropout=0.0)
+    finally:
+        partition._SMALL = 10_000
+
+
+def from_disk():
+    disk.LARGE = 100
+    return nodes(x=disk.spilled([X]), batch_size=16, dropout=0.0)
+
+
+CASES = {
+    "hgnn": nodes,
+    "three layers": partial(nodes, layers=3, input_dropout=0.2),
+    "sparse": partial(nodes, x=COUNTS, input_dropout=0.3, residual=0.3),
+    "no features": partial(nodes, x=None),
+    "chebyshev": partial(nodes, "chebyshev"),
+    "gcn": partial(nodes, "gcn"),
+    "hgnn+": partial(nodes, "hgnn+"),
+    "auto": partial(nodes, "auto", validation=np.flatnonzero(np.not_equal(hide(Y), None))[:9]),
+    "uneven": partial(with_shards, [1, 20]),
+    "empty shard": partial(with_shards, [0, 149], layers=3),
+    "labels in one shard": partial(nodes, y=np.where(np.arange(150) < 30, Y, None)),
+    "reordered": reordered,
+    "sampled": partial(nodes, batch_size=7, dropout=0.0),
+    "sampled singly": partial(nodes, batch_size=1, dropout=0.0),
+    "hypergat": texts,
+    "hypergat singly": partial(texts, batch_size=1),
+    "from disk": from_disk,
+}
+
+
+def outcome(case):
+    """Return the losses, the first step's gradients and the answers."""
+    steps, step = [], Adam.step
+
+    def noting(optimizer, pace):
+        steps.append([p.grad.to_dense().flatten().tolist() for p, *_ in optimizer._states])
+        Adam.step = step
+        step(optimizer, pace)
+
+    Adam.step = noting
+    model = case()
+    losses = model.history_.loss + model.history_.validation_loss if case != CASES["auto"] else []
+    return {
+        "losses": losses,
+        "gradients": np.hstack(steps[0]),
+        "answers": model.label_distributions_,
+    }
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    results = {}
+    with joined() as team:
+        if team.rank:
+            teamwork.follow(team)
+        else:
+            for name, case in CASES.items():
+                before = team.bytes_sent
+                results |= {f"team {name} {key}": value for key, value in outcome(case).items()}
+                results[f"bytes {name}"] = team.bytes_sent - before
+            teamwork.dismiss(team)
+    if results:
+        for name, case in CASES.items():
+            results |= {f"alone {name} {key}": value for key, value in outcome(case).items()}
+        np.savez(sys.argv[1], **results)
