@@ -10,12 +10,13 @@ from hyperloom.cli.fit import RESULTS, Roles, run_fit
 from hyperloom.cli.options import Files
 from hyperloom.cli.outputs import check_targets
 from hyperloom.cli.predict import run_predict
+from hyperloom.cli.report import REPORT
 from hyperloom.cli.terminal import say
 from hyperloom.io.atomic import staged
 from hyperloom.io.results import write_table
 
 _TABLE, _NEW, _ANSWERS = "digits.csv", "new-digits.csv", "new-answers.csv"
-_NEW_ROWS, _LABELLED = 200, 200
+_NEW_ROWS, _LABELLED, _TESTED = 200, 200, 1_000
 
 
 def run_demo(out: Path, seed: int, device: str, quiet: bool, force: bool) -> None:
@@ -24,7 +25,9 @@ def run_demo(out: Path, seed: int, device: str, quiet: bool, force: bool) -> Non
     digits.insert(0, "id", [f"image-{row:04}" for row in digits.index])
     digits = digits.sample(frac=1, random_state=np.random.default_rng(0))
     new, table = digits[:_NEW_ROWS], digits[_NEW_ROWS:]
-    table = table.assign(split=np.where(np.arange(len(table)) < _LABELLED, "train", "test"))
+    counts = [_LABELLED, _TESTED, len(table) - _LABELLED - _TESTED]
+    split = np.repeat(["train", "test", ""], counts)
+    table = table.assign(digit=table["digit"].astype(str).where(split != "", ""), split=split)
 
     with staged(out) as stage:
         write_table(table, stage / _TABLE)
@@ -39,4 +42,4 @@ def run_demo(out: Path, seed: int, device: str, quiet: bool, force: bool) -> Non
         rows = run_predict(stage, files, None, False, device, stage / _ANSWERS, False)
         right = pd.read_csv(stage / _ANSWERS)["prediction"].to_numpy() == new["digit"].to_numpy()
         say(f"Of {rows} that the model had never seen, {right.mean():.1%} are right.")
-    say(f"The tables, the answers and the model are in {out}")
+    say(f"The tables, the answers and the model are in {out}. Open {out / REPORT} to see them.")

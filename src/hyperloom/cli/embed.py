@@ -13,7 +13,8 @@ import pandas as pd
 from hyperloom.cli import options, outputs
 from hyperloom.cli.inputs import open_table, read_inputs
 from hyperloom.cli.options import Files
-from hyperloom.cli.summary import describe_nodes
+from hyperloom.cli.report import REPORT, write_embed_report
+from hyperloom.cli.summary import describe
 from hyperloom.cli.terminal import say
 from hyperloom.errors import InputError, counted
 from hyperloom.io.atomic import staged
@@ -26,8 +27,9 @@ from hyperloom.io.records import text_ids
 from hyperloom.io.results import write_table
 from hyperloom.io.structure import edge_table, member_table
 from hyperloom.io.tables import Table, as_table
+from hyperloom.report.wording import embedded
 
-RESULTS = ("embeddings.parquet", "hyperedges.parquet", MODEL_FILE)
+RESULTS = ("embeddings.parquet", "hyperedges.parquet", MODEL_FILE, REPORT)
 NO_TABLE = Path()
 """Stands in `Files` for a TABLE that was left out."""
 
@@ -67,14 +69,11 @@ def run_embed(
         write_table(outputs.embeddings(inputs.ids, model.embedding_), stage / "embeddings.parquet")
         write_table(hyperedges, stage / "hyperedges.parquet")
         model.save(stage / MODEL_FILE)
-    nodes = counted(len(inputs.ids), "node")
-    say(f"{table.name}: {nodes}")
-    describe_nodes(inputs, model)
+        write_embed_report(stage / REPORT, table.name, inputs, model)
+    say(f"{table.name}: {counted(len(inputs.ids), 'node')}")
+    describe(inputs, model)
     say()
-    say(
-        f"Embedded {nodes} and {counted(len(hyperedges), 'hyperedge')} in {model.dim} dimensions "
-        f"({model.method}, {seconds:.1f} s)"
-    )
+    say(f"{embedded(model)} ({model.method}, {seconds:.1f} s)")
     return RESULTS
 
 

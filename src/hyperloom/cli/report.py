@@ -1,9 +1,10 @@
-"""The commands' ``report.html``."""
+"""The commands' ``report.html``. Its libraries are imported only once there is a fitted model."""
 
 from pathlib import Path
 from typing import Any
 
 from hyperloom.cli.inputs import Inputs
+from hyperloom.cli.summary import reading
 from hyperloom.report.judged import Judged
 
 REPORT = "report.html"
@@ -15,4 +16,11 @@ def write_fit_report(
     """Write the page of a classifier that was fitted on the table `name`."""
     from hyperloom.report.page import classifier_page
 
-    path.write_text(classifier_page(name, {}, model, metrics, judged), "utf-8")
+    path.write_text(classifier_page(name, reading(inputs, model), model, metrics, judged), "utf-8")
+
+
+def write_embed_report(path: Path, name: str, inputs: Inputs, model: Any) -> None:
+    """Write the page of an embedder that was fitted on the table `name`."""
+    from hyperloom.report.page import embedder_page
+
+    path.write_text(embedder_page(name, reading(inputs, model), model), "utf-8")

@@ -1,13 +1,15 @@
 """What `fit` prints: how the input was read, what was repaired, and how good the answers are."""
 
+import textwrap
 from collections import defaultdict
 from typing import Any
 
 from hyperloom.cli.inputs import Inputs
 from hyperloom.cli.terminal import say, say_table
 from hyperloom.errors import counted
-from hyperloom.features import Views
 from hyperloom.io.tables import listed
+from hyperloom.report import wording
+from hyperloom.report.verdict import verdict
 
 _MOST_TOPICS = 8
 _READINGS = {
@@ -20,33 +22,42 @@ _READINGS = {
 
 
 def print_summary(name: str, inputs: Inputs, model: Any, metrics: dict[str, Any]) -> None:
-    labelled = int((model.labels_ >= 0).sum())
-    say(
-        f"{name}: {counted(len(inputs.ids), 'row')}, {labelled:,} with a label to learn from, "
-        f"{counted(len(model.classes_), 'class', 'classes')}"
-    )
-    (_describe_texts if "text" in inputs.source else describe_nodes)(inputs, model)
-    _section("Members", _members(metrics.get("members", {})))
+    say(f"{name}: {wording.overview(model)}")
+    describe(inputs, model)
+    _section("Members", _members(metrics))
     say()
-    epochs = f"{counted(model.n_epochs_, 'epoch')}, " if model.n_epochs_ else ""
-    say(f"Fitted {metrics['model']} ({epochs}{metrics['seconds']:.1f} s)")
+    say(wording.fitted(model, metrics["seconds"]))
     _scores(metrics)
     say()
+    _, headline, reasons = verdict(model, metrics)
+    say(headline)
+    for line in textwrap.wrap(" ".join(reasons), 86, break_on_hyphens=False):
+        say(f"  {line}")
+    say()
 
 
-def describe_nodes(inputs: Inputs, model: Any) -> None:
-    _section("Columns", _columns(inputs, model.views_.encoders))
-    _section("Repairs", [[line] for line in (*inputs.repairs, *_filled_gaps(model))])
-    _section("Structure", _structure(model))
-    if len(shares := model.view_weights_) > 1:
+def describe(inputs: Inputs, model: Any) -> None:
+    """Print how the input was read, and the weights of its views."""
+    for title, rows in reading(inputs, model).items():
+        _section(title, rows)
+    if len(shares := getattr(model, "view_weights_", {})) > 1:
         _section("Features", [[view, f"weight {share:.0%}"] for view, share in shares.items()])
 
 
-def _describe_texts(inputs: Inputs, model: Any) -> None:
-    _section("Columns", _columns(inputs, {}))
-    _section("Repairs", [[line] for line in inputs.repairs])
+def reading(inputs: Inputs, model: Any) -> dict[str, list[list[str]]]:
+    """Return how the input was read, as rows under titles. The report shows them too."""
+    of_texts = "text" in inputs.source
+    encoders = {} if of_texts else model.views_.encoders
+    return {
+        "Columns": _columns(inputs, encoders),
+        "Repairs": [[line] for line in (*inputs.repairs, *_filled_gaps(encoders))],
+        "Structure": _text_structure(model) if of_texts else _structure(model),
+    }
+
+
+def _text_structure(model: Any) -> list[list[str]]:
     if not hasattr(model, "topics_"):
-        return
+        return []
     spellings, stemmer = model.vocabulary_.spellings, model.vocabulary_.stemmer
     stemmed = f", stemmed as {stemmer.title()}" if stemmer else ""
     rows = [["words", counted(len(spellings), "term") + stemmed]]
@@ -56,7 +67,7 @@ def _describe_texts(inputs: Inputs, model: Any) -> None:
         rows.append([f"topic {number}", " ".join(spellings[terms])])
     if (others := len(model.topics_) - _MOST_TOPICS) > 0:
         rows.append(["", f"and {counted(others, 'more topic')}"])
-    _section("Structure", rows)
+    return rows
 
 
 def _section(title: str, rows: list[list[str]]) -> None:
@@ -78,11 +89,11 @@ def _columns(inputs: Inputs, encoders: dict[str, Any]) -> list[list[str]]:
         for column in encoder.columns or []:
             counts = column.kind == "number" and encoder.scaler and encoder.scaler.counts
             columns[prefix + ("counts" if counts else _READINGS[column.kind])].append(column.name)
-    return [*([reading, listed(names)] for reading, names in columns.items()), *matrices]
+    return [*([read_as, listed(names)] for read_as, names in columns.items()), *matrices]
 
 
-def _filled_gaps(model: Any) -> list[str]:
-    gaps = [c for e in model.views_.encoders.values() for c in e.columns or [] if c.gaps]
+def _filled_gaps(encoders: dict[str, Any]) -> list[str]:
+    gaps = [c for e in encoders.values() for c in e.columns or [] if c.gaps]
     lines = []
     for categorical, cure in (
         (False, "filled with the column's mean"),
@@ -95,19 +106,10 @@ def _filled_gaps(model: Any) -> list[str]:
 
 
 def _structure(model: Any) -> list[list[str]]:
-    groups = {group.name: group for group in model.hypergraph_.groups}
-    given = {group.name for group in model.structure_.given_groups}
-    shares, rows = model.group_weights_, []
-    for name, share in shares.items():
-        if name not in groups:
-            what = "a probability graph"
-        elif groups[name].graph:
-            what = "each row's neighbours in the graph"
-        else:
-            what = counted(groups[name].stop - groups[name].start, "hyperedge")
-            what += " of nearest neighbours" * (name in getattr(model.structure_, "built", ()))
-        title = "features" if name == Views.SINGLE and name not in given else name
-        rows.append([title, what, f"weight {share:.0%}" if len(shares) > 1 else ""])
+    groups = wording.weighted_groups(model).values()
+    rows = [
+        [title, what, f"weight {share:.0%}" * (len(groups) > 1)] for title, what, share in groups
+    ]
     if hasattr(model, "clusters_"):
         attention = ", ".join(f"{kind} {share:.0%}" for kind, share in model.attention_.items())
         rows.append(["dynamic", f"rebuilt in each layer; attention to {attention}", ""])
@@ -118,27 +120,15 @@ def _structure(model: Any) -> list[list[str]]:
     return rows
 
 
-def _members(standings: dict[str, dict[str, float]]) -> list[list[str]]:
+def _members(metrics: dict[str, Any]) -> list[list[str]]:
     rows = [
         [name, f"{found['accuracy']:.1%}" if "accuracy" in found else "", f"{found['weight']:.0%}"]
-        for name, found in sorted(standings.items(), key=lambda item: -item[1]["weight"])
+        for name, found in wording.ranked_members(metrics)
     ]
     return rows and [["", "held out", "weight"], *rows]
 
 
 def _scores(metrics: dict[str, Any]) -> None:
-    baseline = metrics["baseline"]
-    if baseline is None:
-        say("  There is no held-out score: it takes three labelled rows in a class, or a --split.")
-        return
-    titles = {"validation": "validation, {} held out to choose with", "test": "test, {}"}
-    found = [
-        (titles[part].format(counted(metrics[part]["rows"], "row")), metrics[part])
-        for part in titles
-        if metrics[part]
-    ]
-    found.append((f"baseline on the {baseline['on']} rows: {baseline['name']}", baseline))
-    rows = [[title, f"{s['accuracy']:.1%}", f"{s['macro_f1']:.1%}"] for title, s in found]
-    say_table([["", "accuracy", "macro F1"], *rows])
-    if "members" not in metrics and baseline["accuracy"] > metrics[baseline["on"]]["accuracy"]:
-        say("  The baseline scored higher: --model auto would weigh the two.")
+    if found := wording.score_rows(metrics):
+        rows = [[title, f"{s['accuracy']:.1%}", f"{s['macro_f1']:.1%}"] for title, s in found]
+        say_table([["", "accuracy", "macro F1"], *rows])

@@ -1,18 +1,106 @@
-"""Fill the templates."""
+"""Gather each section's figures, and fill the templates."""
 
+import base64
+import hashlib
+from importlib.resources import files
 from typing import Any
 
-from jinja2 import Template
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from hyperloom.report.judged import Judged
-from hyperloom.report.verdict import verdict
+from hyperloom import __version__
+from hyperloom.errors import counted
+from hyperloom.report import wording
+from hyperloom.report.atlas import as_json, atlas
+from hyperloom.report.curves import chart, learning_curves
+from hyperloom.report.display import opening, shown
+from hyperloom.report.doubts import doubted_labels
+from hyperloom.report.highlights import highlighted_texts
+from hyperloom.report.judged import Judged, class_scores, commonest_mistakes, confusion
+from hyperloom.report.sizes import hyperedge_sizes
+from hyperloom.report.suggestions import worth_labelling
+from hyperloom.report.verdict import reads_hyperedges, verdict
+
+_LISTED = 20
+_CLASSES_IN_MATRIX, _MISTAKES = 12, 5
 
 
 def classifier_page(
-    name: str, reading: dict[str, Any], model: Any, metrics: dict[str, Any], judged: Judged
+    name: str,
+    reading: dict[str, list[list[str]]],
+    model: Any,
+    metrics: dict[str, Any],
+    judged: Judged,
 ) -> str:
-    """Return the report of a fitted classifier."""
-    page = Template(
-        "<!doctype html><h1>{{ v.headline }}</h1>{{ v.reasons|join(' ') }}", autoescape=True
+    """Return the report of a classifier that has just been fitted on the table `name`.
+
+    `reading` says how the input was read, as rows under titles.
+    """
+    doubts, wanted = doubted_labels(model), worth_labelling(model, judged.rows, _LISTED)
+    texts = highlighted_texts(model) if hasattr(model, "texts_") else []
+    probabilities = model.label_distributions_[wanted]
+    rivals = np.argsort(-probabilities, axis=1, kind="stable")[:, :2]
+    scored = len(judged.rows) > 0
+    return _render(
+        "classifier.html",
+        model,
+        pinned=[*wanted, *doubts.rows[:_LISTED], *(text.row for text in texts)],
+        name=name,
+        reading=reading,
+        metrics=metrics,
+        verdict=verdict(model, metrics),
+        curves=learning_curves(model),
+        confusion=confusion(judged, _CLASSES_IN_MATRIX) if scored else None,
+        mistakes=commonest_mistakes(judged, _MISTAKES),
+        class_scores=class_scores(judged),
+        wanted=list(zip(wanted, rivals, strict=True)),
+        doubts=doubts,
+        texts=texts,
     )
-    return page.render(v=verdict(metrics, bool(getattr(model, "feature_views_", True))))
+
+
+def embedder_page(name: str, reading: dict[str, list[list[str]]], model: Any) -> str:
+    """Return the report of an `Embedder`. See `classifier_page`."""
+    losses = model.loss_curve_
+    curves = {model.method: [chart("Loss", None, training=losses)]} if losses else {}
+    return _render("embedder.html", model, pinned=[], name=name, reading=reading, curves=curves)
+
+
+def _render(template: str, model: Any, pinned: list[int], **sections: Any) -> str:
+    if hasattr(model, "structure_"):
+        isolated = np.flatnonzero(model.structure_.isolated())[:_LISTED].tolist()
+        pinned = [*pinned, *isolated]
+        groups = wording.weighted_groups(model)
+        sections |= {"groups": groups, "sizes": hyperedge_sizes(model), "isolated": isolated}
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"shown": shown, "opening": opening, "counted": counted}
+    environment.filters |= {"percent": _percent, "grouped": "{:,}".format}
+    environment.filters |= {"json": as_json, "digest": _digest}
+    environment.tests["structural"] = reads_hyperedges
+    assets = files(__package__) / "templates"
+    return environment.get_template(template).render(
+        sections,
+        model=model,
+        wording=wording,
+        atlas=atlas(model, pinned),
+        places={row: place for place, row in enumerate(dict.fromkeys(pinned))},
+        listed=_LISTED,
+        version=__version__,
+        style=(assets / "report.css").read_text("utf-8"),
+        script=(assets / "map.js").read_text("utf-8"),
+    )
+
+
+def _percent(share: float, digits: int = 1) -> str:
+    return f"{share:.{digits}%}"
+
+
+def _digest(source: str) -> str:
+    """Return the name by which the page's security policy allows this style or script alone."""
+    return "sha256-" + base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()

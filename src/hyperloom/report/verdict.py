@@ -10,6 +10,20 @@ from hyperloom.errors import counted
 
 _CHANCE = 0.05
 _WITH_HYPEREDGES = re.compile("hgnn|spreading|dual-view|hypergat")
+_HELPED = {
+    1: "The hypergraph helped",
+    0: "No clear gain from the hypergraph",
+    -1: "The hypergraph did not help",
+}
+_BEAT = {
+    1: "The hypergraph model beat the baseline",
+    0: "No clear gain over the baseline",
+    -1: "The baseline beat the hypergraph model",
+}
+_BEAT_OTHERWISE = {
+    0: "The model beat the baseline; the hypergraph's part is unclear",
+    -1: "The model beat the baseline, but not thanks to the hypergraph",
+}
 
 
 class Verdict(NamedTuple):
@@ -20,13 +34,13 @@ class Verdict(NamedTuple):
     reasons: list[str]
 
 
-def verdict(metrics: dict[str, Any], has_features: bool) -> Verdict:
+def verdict(model: Any, metrics: dict[str, Any]) -> Verdict:
     """Judge the scores of ``metrics.json``. A difference that chance explains counts as none."""
     if (baseline := metrics["baseline"]) is None:
         cure = "It takes three labelled rows in a class, or a --split."
         return Verdict(0, "There is no held-out score", [cure])
     lead, reasons = _against_baseline(metrics[baseline["on"]], baseline)
-    if not has_features:
+    if not getattr(model, "feature_views_", True):
         reasons.append("The model read no features, so all it knows comes from the hypergraph.")
         return Verdict(lead, _HELPED[lead], reasons)
     if "members" not in metrics:
@@ -41,22 +55,6 @@ def verdict(metrics: dict[str, Any], has_features: bool) -> Verdict:
     return Verdict(sign, _HELPED[sign], [*reasons, reason])
 
 
-_HELPED = {
-    1: "The hypergraph helped",
-    0: "No clear gain from the hypergraph",
-    -1: "The hypergraph did not help",
-}
-_BEAT = {
-    1: "The hypergraph model beat the baseline",
-    0: "No clear gain over the baseline",
-    -1: "The baseline beat the hypergraph model",
-}
-_BEAT_OTHERWISE = {
-    0: "Better than the baseline, with no clear gain from the hypergraph",
-    -1: "Better than the baseline, though models without the hypergraph did best",
-}
-
-
 def reads_hyperedges(member: str) -> bool:
     """Whether a blend's member of this name reads hyperedges, and not features alone."""
     return _WITH_HYPEREDGES.search(member) is not None
@@ -69,8 +67,8 @@ def _against_baseline(score: dict[str, Any], baseline: dict[str, Any]) -> tuple[
     rows = counted(score["rows"], "test row" if baseline["on"] == "test" else "held-out row")
     return sign, [
         f"The model is right on {score['accuracy']:.1%} of {rows}, and the baseline "
-        f"({baseline['name']}) on {baseline['accuracy']:.1%} of the same rows.",
-        _gap(score["accuracy"] - baseline["accuracy"], sign),
+        f"({baseline['name']}) on {baseline['accuracy']:.1%} of the same rows. "
+        + _gap(score["accuracy"] - baseline["accuracy"], sign)
     ]
 
 

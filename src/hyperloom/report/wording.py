@@ -1,0 +1,71 @@
+"""The descriptions of a fit that the terminal and the page share."""
+
+from typing import Any, NamedTuple
+
+from hyperloom.errors import counted
+from hyperloom.features import Views
+
+
+class Weighted(NamedTuple):
+    """A group of hyperedges: its title, what it holds, and its share of the weight."""
+
+    title: str
+    what: str
+    share: float
+
+
+def overview(model: Any) -> str:
+    """Say how many rows, labels and classes a classifier had."""
+    labelled = int((model.labels_ >= 0).sum())
+    return (
+        f"{counted(len(model.labels_), 'row')}, {labelled:,} with a label to learn from, "
+        f"{counted(len(model.classes_), 'class', 'classes')}"
+    )
+
+
+def fitted(model: Any, seconds: float) -> str:
+    """Say which classifier was fitted, and for how long."""
+    epochs = f"{counted(model.n_epochs_, 'epoch')}, " if model.n_epochs_ else ""
+    return f"Fitted {model.model_name} ({epochs}{seconds:.1f} s)"
+
+
+def embedded(model: Any) -> str:
+    """Say what an embedder gave vectors to."""
+    nodes, n_edges = counted(len(model.nodes_), "node"), model.edge_groups_[-1].stop
+    return f"Embedded {nodes} and {counted(n_edges, 'hyperedge')} in {model.dim} dimensions"
+
+
+def score_rows(metrics: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
+    """Return each score of ``metrics.json`` with its title, the baseline's last."""
+    if (baseline := metrics["baseline"]) is None:
+        return []
+    titles = {"validation": "validation, {} held out to choose with", "test": "test, {}"}
+    found = [
+        (titles[part].format(counted(metrics[part]["rows"], "row")), metrics[part])
+        for part in titles
+        if metrics[part]
+    ]
+    return [*found, (f"baseline on the {baseline['on']} rows: {baseline['name']}", baseline)]
+
+
+def ranked_members(metrics: dict[str, Any]) -> list[tuple[str, dict[str, float]]]:
+    """Return a blend's members with their standings, the weightiest first."""
+    return sorted(metrics.get("members", {}).items(), key=lambda item: -item[1]["weight"])
+
+
+def weighted_groups(model: Any) -> dict[str, Weighted]:
+    """Describe each group of a model's hyperedges, by its name."""
+    groups = {group.name: group for group in model.hypergraph_.groups}
+    given = {group.name for group in model.structure_.given_groups}
+    described = {}
+    for name, share in model.group_weights_.items():
+        if name not in groups:
+            what = "a probability graph"
+        elif groups[name].graph:
+            what = "each row's neighbours in the graph"
+        else:
+            what = counted(groups[name].stop - groups[name].start, "hyperedge")
+            what += " of nearest neighbours" * (name in getattr(model.structure_, "built", ()))
+        title = "features" if name == Views.SINGLE and name not in given else name
+        described[name] = Weighted(title, what, share)
+    return described

@@ -1,0 +1,200 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from reference import communities
+from sklearn.datasets import load_digits
+from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
+from sklearn.neighbors import KNeighborsClassifier
+
+import hyperloom as hl
+from hyperloom.cli.evaluation import evaluate
+from hyperloom.projection import project
+from hyperloom.report import doubts
+from hyperloom.report.curves import chart
+from hyperloom.report.highlights import runs
+from hyperloom.report.judged import Judged, class_scores, commonest_mistakes, confusion
+from hyperloom.report.sizes import histogram
+from hyperloom.report.suggestions import worth_labelling
+from hyperloom.report.verdict import reads_hyperedges, verdict
+from hyperloom.text.explanation import Word
+from hyperloom.training.full_batch import Supervision
+
+NO_ROWS = np.empty(0, dtype=int)
+
+
+def judge(wins, losses, rows=100, members=None, features=("X",)):
+    baseline = {"name": "plain", "on": "validation", "accuracy": 0.5}
+    metrics = {
+        "validation": {"accuracy": 0.5 + (wins - losses) / rows, "rows": rows},
+        "baseline": baseline | {"only_model_right": wins, "only_baseline_right": losses},
+    }
+    if members:
+        names = ("random forest", "label spreading")
+        metrics["members"] = {n: {"accuracy": a} for n, a in zip(names, members, strict=False)}
+    return verdict(SimpleNamespace(feature_views_=features), metrics)
+
+
+@pytest.mark.parametrize(
+    ("wins", "losses", "sign"), [(0, 0, 0), (5, 0, 0), (6, 0, 1), (0, 6, -1), (25, 15, 0)]
+)
+def test_a_lead_counts_only_beyond_chance(wins, losses, sign):
+    assert judge(wins, losses).sign == sign
+    assert (judge(wins, losses, features=()).headline == "The hypergraph helped") == (sign == 1)
+
+
+@pytest.mark.parametrize(
+    ("wins", "members", "headline"),
+    [
+        (30, (0.5, 0.8), "The hypergraph helped"),
+        (30, (0.75, 0.8), "The model beat the baseline; the hypergraph's part is unclear"),
+        (30, (0.8,), "The model beat the baseline; the hypergraph's part is unclear"),
+        (30, (0.8, 0.5), "The model beat the baseline, but not thanks to the hypergraph"),
+        (2, (0.5, 0.8), "No clear gain from the hypergraph"),
+        (0, (1.0, 1.0), "No clear gain from the hypergraph"),
+        (0, (0.8, 0.5), "The hypergraph did not help"),
+    ],
+)
+def test_a_blend_credits_the_hypergraph_only_for_its_members_gain(wins, members, headline):
+    assert judge(wins, 0, members=members).headline == headline
+
+
+def test_the_verdict_knows_which_members_read_hyperedges():
+    X, y, H = communities(60)
+    model = hl.AutoClassifier(epochs=1).fit(X, y, hl.Hypergraph.from_incidence(H), np.arange(9))
+    plans = model._plans(Supervision(y, np.arange(3), NO_ROWS))
+    assert len(plans) > 8
+    assert {name for name in plans if reads_hyperedges(name)} == {
+        name for name, plan in plans.items() if plan.part != "none"
+    }
+
+
+@pytest.mark.parametrize("model", [hl.HGNNClassifier(dropout=0.0), hl.AutoClassifier(epochs=30)])
+def test_held_out_rows_are_judged_before_they_are_learnt(model):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(100, 200)), rng.integers(2, size=100)
+    model.fit(X, y, hl.Hypergraph.from_incidence(np.eye(100)))
+    metrics, judged = evaluate(model, y, NO_ROWS, refitted=True)
+    right = (judged.answers == judged.truth).sum()
+    assert right / len(judged.rows) == metrics["validation"]["accuracy"] < 0.75
+    assert (model.transduction_ == y)[judged.rows].mean() > 0.9
+    baseline = metrics["baseline"]
+    lead = baseline["only_model_right"] - baseline["only_baseline_right"]
+    assert lead == round(right - baseline["accuracy"] * len(judged.rows))
+
+
+def test_class_scores_and_confusion_match_scikit_learn():
+    truth, answers = np.random.default_rng(0).choice(4, (2, 300), p=[0.1, 0.4, 0.2, 0.3])
+    judged = Judged(np.arange(300), truth, answers, np.array(list("abcde")))
+    precision, recall, f1, rows = precision_recall_fscore_support(truth, answers)
+    found = [score[1:] for score in sorted(class_scores(judged))]
+    assert_allclose(found, np.column_stack([rows, precision, recall, f1]))
+    counts = confusion_matrix(truth, answers)
+    assert_array_equal(confusion(judged, 4).counts, counts)
+    merged = np.array([2, 0, 2, 1])
+    assert confusion(judged, 2).names == ["b", "d"]
+    assert_array_equal(
+        confusion(judged, 2).counts, confusion_matrix(merged[truth], merged[answers])
+    )
+    np.fill_diagonal(counts, 0)
+    label, answer = divmod(counts.argmax(), 4)
+    assert commonest_mistakes(judged, 1) == [("abcd"[label], "abcd"[answer], counts.max())]
+
+
+def planted(y, count):
+    wrong = np.random.default_rng(0).permutation(len(y))[:count]
+    labels = y.copy()
+    labels[wrong] = (y[wrong] + 1) % (y.max() + 1)
+    return labels, wrong
+
+
+@pytest.mark.parametrize("with_features", [True, False])
+def test_wrong_labels_are_doubted_although_the_network_learnt_them(with_features):
+    X, y, H = communities(150, separation=1.5)
+    X = np.hstack([X, np.random.default_rng(0).normal(size=(150, 100))]) if with_features else None
+    labels, wrong = planted(y, 9)
+    model = hl.HGNNClassifier(dropout=0.0, weight_decay=0.0, residual=0.8, hidden=128)
+    model.fit(X, labels, hl.Hypergraph.from_incidence(H), validation=[])
+    assert (model.transduction_ == labels)[wrong].mean() > 0.6
+    found = doubts.doubted_labels(model)
+    caught = np.isin(found.rows, wrong)
+    assert caught.sum() >= 7
+    assert caught.mean() > 0.7
+    assert_array_equal(found.likelier[caught], y[found.rows[caught]])
+
+
+def test_wrong_labels_of_texts_are_doubted():
+    rng, y = np.random.default_rng(0), np.arange(90) % 3
+    texts = [
+        " ".join([*(f"topic{code}word{w}" for w in rng.integers(8, size=4)), f"name{row}"])
+        for row, code in enumerate(y)
+    ]
+    labels, wrong = planted(y, 6)
+    model = hl.HyperGATClassifier(epochs=20).fit(texts, labels, validation=[])
+    assert set(doubts.doubted_labels(model).rows) == set(wrong)
+
+
+def test_wrong_labels_are_found_beyond_the_random_sample(monkeypatch):
+    monkeypatch.setattr(doubts, "_MOST_ROWS", 200)
+    y = np.arange(1_500) % 3
+    labels, wrong = planted(y, 15)
+    X = 6 * np.eye(3)[y] + np.random.default_rng(0).normal(size=(1_500, 3))
+    found = doubts.doubted_labels(hl.HGNNClassifier(epochs=30).fit(X, labels))
+    assert (found.examined, set(found.rows)) == (200, set(wrong))
+
+
+def test_rows_worth_labelling_are_unsure_unlabelled_and_unlike():
+    first = np.array([0.5, 0.5, 0.51, 0.52, 0.53, 0.6, *[0.99] * 14])
+    model = SimpleNamespace(
+        labels_=np.array([0, *[-1] * 19]),
+        classes_=[0, 1],
+        label_distributions_=np.column_stack([first, 1 - first]),
+        embedding_=np.array([0, 0, 1, 1, 1, *range(5, 20)])[:, None],
+    )
+    assert worth_labelling(model, np.array([1]), 2).tolist() == [2, 5]
+
+
+def test_highlights_mark_the_words_as_they_were_written():
+    evidence = [Word("invoice", 3.0, ["invoice", "invoices"]), Word("开门", -1.0, ["开门"])]
+    assert runs("(Invoices)\n请开门吧", evidence) == [
+        ("(", 0),
+        ("Invoices", 3),
+        (") 请", 0),
+        ("开门", -1),
+        ("吧", 0),
+    ]
+    passage = runs("word " * 400 + "invoice" + " word" * 400, evidence)
+    assert [passage[0], passage[2], passage[4]] == [("…", 0), ("invoice", 3), ("…", 0)]
+
+
+def test_a_chart_puts_values_at_their_ticks():
+    drawn = chart("Loss", None, training=[4.0, 1.0, float("nan"), 2.0, 0.0])
+    assert drawn.ticks == ["4", "3", "2", "1", "0"]
+    assert drawn.lines == {"training": "0.0,0.0 25.0,75.0 75.0,50.0 100.0,100.0"}
+    assert chart("Loss", 1, held=[100.0]).lines == {"held": "0.0,0.0 100.0,0.0"}
+
+
+def test_a_histogram_counts_each_size_once():
+    sizes = np.random.default_rng(0).geometric(0.01, 500) - 1
+    found = histogram(sizes)
+    assert sum(count for _, count in found) == 500
+    for span, count in found:
+        ends = [int(end) for end in span.split(" to ")]
+        assert count == ((ends[0] <= sizes) & (sizes <= ends[-1])).sum()
+
+
+@pytest.mark.parametrize("landmarks", [8_000, 600])
+def test_the_map_keeps_digits_apart(landmarks, monkeypatch):
+    monkeypatch.setattr("hyperloom.projection._MOST_LANDMARKS", landmarks)
+    X, y = load_digits(return_X_y=True)
+    points = project(X)
+    assert (KNeighborsClassifier().fit(points, y).predict(None) == y).mean() > 0.95
+    assert_array_equal(points, project(X))
+
+
+@pytest.mark.parametrize("vectors", [np.eye(0), np.eye(1), np.eye(2), np.zeros((9, 1))])
+def test_the_map_of_next_to_nothing(vectors):
+    points = project(vectors)
+    assert points.shape == (len(vectors), 2)
+    assert ((points >= 0) & (points <= 1)).all()
