@@ -1,11 +1,16 @@
-"""Check explanations by removing what they name: python benchmarks/explain.py [MODEL:DATA ...]
+"""How faithful and how fast explanations are.
 
-For unlabelled rows, the strongest hyperedges, members or features are really taken out, and the
-whole fitted model runs again. Each cell is the mean fall in the log-odds of the row's answer, and
-then the fall from taking out as many of the same kind at random.
+python benchmarks/explain.py [MODEL:DATA ...]
+    For unlabelled rows, the strongest hyperedges, members or features are really taken out, and
+    the whole fitted model runs again. Each cell is the mean fall in the log-odds of the row's
+    answer, and then the fall from taking out as many of the same kind at random.
+
+python benchmarks/explain.py --speed NODES [MODEL ...]
+    Seconds for an ordinary row and for three extreme ones, after a very short fit.
 """
 
 import sys
+import time
 import warnings
 
 import numpy as np
@@ -131,10 +136,37 @@ def falls(model, rows, rng):
     return {kind: np.array(pairs) for kind, pairs in found.items()}
 
 
-if __name__ == "__main__":
-    warnings.simplefilter("ignore", hl.Notice)
+def print_speed(n, names):
+    rng = np.random.default_rng(0)
+    y, n_edges, width = rng.integers(5, size=n), n // 10, 50_000
+    nodes = np.arange(n).repeat(4)
+    liked = np.where(rng.random(4 * n) < 0.6, y[nodes], rng.integers(5, size=4 * n))
+    H = sp.coo_array((np.ones(4 * n), (nodes, liked + 5 * rng.integers(n_edges // 5, size=4 * n))))
+    H += sp.coo_array((np.ones(10_000), ([1] * 10_000, np.arange(10_000))), H.shape)
+    crowd = np.isin(np.arange(n), [2, *rng.choice(np.arange(4, n), 49_999, replace=False)])
+    hypergraph = hl.Hypergraph(sp.hstack([H, sp.csr_array(crowd[:, None])]))
+    words = np.column_stack([y, rng.integers(width, size=(n, 9))])
+    X = sp.csr_array((np.ones(words.size), (np.arange(n).repeat(10), words.ravel())), (n, width))
+    X += sp.coo_array((np.ones(width), ([3] * width, np.arange(width))), X.shape)
+    labels = np.where(rng.random(n) < LABELLED, y, np.nan)
+
+    print("| Model | Ordinary row | In 10,000 hyperedges | In one of 50,000 | 50,000 features |")
+    print("|---|---|---|---|---|")
+    for name in names:
+        model = MODELS[name](structure_views=[])
+        model.set_params(**{"epochs": 2} if hasattr(model, "epochs") else {})
+        model.fit(X, labels, hypergraph, validation=np.flatnonzero(labels >= 0)[:500])
+        cells = []
+        for row in range(4):
+            start = time.perf_counter()
+            model.explain(row)
+            cells.append(f"{time.perf_counter() - start:.2f}")
+        print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
+
+
+def print_faithfulness(cases):
     print("| Model | Data | Hyperedges | Members | Features |\n|---|---|---|---|---|")
-    for case in sys.argv[1:] or CASES:
+    for case in cases:
         name, source = case.split(":")
         data, rng = hl.datasets.load(source), np.random.default_rng(0)
         train, _, test = hl.datasets.random_split(data.labels, LABELLED, 0, seed=0)
@@ -147,3 +179,11 @@ if __name__ == "__main__":
             for pairs in falls(model, rng.choice(test, ROWS, replace=False).tolist(), rng).values()
         ]
         print(f"| `{name}` | {source} | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", hl.Notice)
+    if sys.argv[1:2] == ["--speed"]:
+        print_speed(int(sys.argv[2]), sys.argv[3:] or ["hgnn"])
+    else:
+        print_faithfulness(sys.argv[1:] or CASES)

@@ -92,7 +92,7 @@ def test_mistakes_get_a_message(fitted, line, message):
 
 def test_other_models_say_that_they_do_not_read_texts(fitted):
     run("fit tickets.csv --label team --group-by part --model spreading --out nodes")
-    assert "only for models of texts" in run("explain nodes 007", 2).stderr
+    assert "does not read texts" in run("explain nodes --text hello", 2).stderr
     assert "Drop --text" in run("predict nodes tickets.csv --text body --out x.csv", 2).stderr
 
 

@@ -1,6 +1,7 @@
 """``hyperloom explain``."""
 
 import json
+import math
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
@@ -55,10 +56,15 @@ def _say_of_node(why: Any) -> None:
         say(f"The model was trained on this row's own label, {why.label}.")
     nothing = "None of its hyperedges or features moved this answer."
     say(_LEGEND if why.hyperedges or why.features else nothing)
-    _evidence("Hyperedges", [(e.weight, e.name, _make_up(e)) for e in why.hyperedges], 8)
     members = [(m.weight, str(m.id), str(m.label), _shared(m.hyperedges)) for m in why.members]
-    _evidence("Labelled members", members, 8)
-    _evidence("Features", [(feature.weight, feature.name) for feature in why.features], 10)
+    for title, items in (
+        ("Hyperedges", [(edge.weight, edge.name, _make_up(edge)) for edge in why.hyperedges]),
+        ("Labelled members", members),
+        ("Features", [(feature.weight, feature.name) for feature in why.features]),
+    ):
+        # One of thousands has a tiny share, which should still show a digit.
+        strongest = max((abs(item[0]) for item in items), default=1)
+        _evidence(title, items, 8, decimals=max(2, math.ceil(-math.log10(strongest))))
 
 
 def _make_up(edge: Any) -> str:
@@ -71,13 +77,13 @@ def _shared(names: Sequence[str]) -> str:
     return f"in {names[0]}" + (f", and {len(names) - 1:,} more" if names[1:] else "")
 
 
-def _evidence(title: str, items: Sequence[tuple[Any, ...]], most: int) -> None:
+def _evidence(title: str, items: Sequence[tuple[Any, ...]], most: int, decimals: int = 2) -> None:
     """Print the `most` strongest items, for or against, in their given order."""
     if items:
         strongest = sorted(range(len(items)), key=lambda i: -abs(items[i][0]))[:most]
         say()
         say(title)
-        say_table([[f"{items[i][0]:+.2f}", *items[i][1:]] for i in sorted(strongest)])
+        say_table([[f"{items[i][0]:+.{decimals}f}", *items[i][1:]] for i in sorted(strongest)])
 
 
 def _shortened(sentence: str) -> str:

@@ -68,6 +68,8 @@ class _Inquiry:
         weights = np.zeros(n_edges + n_features)
         wanted = np.concatenate([edges, n_edges + features])
         weights[wanted] = shapley_values(value, len(weights), wanted, trials, self._rng)
+        if self._is_graph:
+            weights[:n_edges][self._around.edges == self._around.row] = 0  # Its loop is no link.
         return weights[:n_edges], weights[n_edges:]
 
     def weigh_members(self, edge_weights: np.ndarray) -> np.ndarray:

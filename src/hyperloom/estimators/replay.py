@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
+from hyperloom import disk
 from hyperloom.arrays import Matrix, dense, unit_rows
 from hyperloom.build.threads import spans
 from hyperloom.estimators.auto import AutoClassifier
@@ -57,7 +58,8 @@ class Replay:
         self._model = model
         blended = isinstance(model, AutoClassifier)
         parts = {name: model._members[name] for name in model.weights_} if blended else {"": model}
-        self.features = sp.csr_array(_joined(model, [row]) if model.feature_views_ else (1, 0))
+        own = _joined(model, np.array([row])) if model.feature_views_ else (1, 0)
+        self.features = sp.csr_array(own)
         self.features.eliminate_zeros()
 
         if isinstance(model.structure_, FittedGraph):
@@ -168,7 +170,8 @@ class _Local:
         """Return a model with the fitted one's weights, and none of what it keeps for each row."""
         fitted, around = self._fitted, self._around
         model = object.__new__(type(fitted))
-        vars(model).update(vars(fitted), structure_=structure, _smoothed=[], _notes={})
+        public = {name: value for name, value in vars(fitted).items() if name[0] != "_"}
+        vars(model).update(public, structure_=structure, _smoothed=[], _notes={})
         model.views_, model.feature_views_ = Views({}, {_JOINED: x}), [_JOINED]
         if isinstance(model, PoolingClassifier):
             model._looped = WithSingletons(structure.hypergraph, model.self_loops)
@@ -186,10 +189,10 @@ def _hops(model: Any) -> int:
     return max(1, getattr(model, "layers", 2) * getattr(model, "order", 1))
 
 
-def _joined(model: Any, rows: Any) -> Matrix:
+def _joined(model: Any, rows: np.ndarray) -> Matrix:
     """Return the features of some fitted rows, and read no others."""
-    names = model.feature_views_
-    return model.views_.join(names, {name: model.views_.matrices[name][rows] for name in names})
+    names, views = model.feature_views_, model.views_
+    return views.join(names, {name: disk.take(views.matrices[name], rows) for name in names})
 
 
 def _with_blanks(x: Matrix, around: Surroundings) -> Matrix:

@@ -12,6 +12,10 @@ from hyperloom.arrays import reciprocal, rescaled
 from hyperloom.hypergraph import Group, Hypergraph
 from hyperloom.structure.extension import Arrival, OwnEdges
 
+_BLANK_MEMBER = 0.5
+"""A blank takes this much of a member's place. With all of it, one that dilutes the others would
+rank high, and with none, a third of those that agree with the answer would count against it."""
+
 
 class Surroundings:
     """The nodes within `hops` hyperedges of `row`, or a sample of about `budget` for each hop.
@@ -111,9 +115,9 @@ class Surroundings:
                 inside = self.memberships[[edge]]
                 at = inside.indices
                 heard = np.where(members[:, at], self._places[at], blanks[at])
-                center = np.full(len(heard), self.own[edge])
-                weight = cut.edge_weights[edge]
-                own_edges.append(OwnEdges(_rows(inside.data, heard, cut.n_nodes), center, weight))
+                values = inside.data * np.where(members[:, at], 1, _BLANK_MEMBER)
+                center, weight = np.full(len(heard), self.own[edge]), cut.edge_weights[edge]
+                own_edges.append(OwnEdges(_rows(values, heard, cut.n_nodes), center, weight))
             joins[opened] = False
         at = np.flatnonzero(joins)
         joined = np.where(edges[:, at], at, len(self._all_edges) + at)
@@ -151,7 +155,7 @@ def _columns(matrix: sp.csr_array, rows: np.ndarray, budget: int) -> np.ndarray:
 
 
 def _rows(values: np.ndarray, columns: np.ndarray, width: int) -> sp.csr_array:
-    """Return a matrix whose row i has `values` at ``columns[i]``."""
-    offsets = len(values) * np.arange(len(columns) + 1)
-    entries = (np.tile(values, len(columns)), columns.ravel(), offsets)
+    """Return a matrix whose row i has `values`, or their row i, at ``columns[i]``."""
+    offsets = columns.shape[1] * np.arange(len(columns) + 1)
+    entries = (np.broadcast_to(values, columns.shape).flatten(), columns.ravel(), offsets)
     return sp.csr_array(entries, (len(columns), width))

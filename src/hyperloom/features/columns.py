@@ -12,7 +12,8 @@ from hyperloom.errors import InputError, counted, notify
 
 MAX_CATEGORIES = 500
 """The most frequent values of a column get a feature each; the others share none."""
-_FEW_VALUES = 10
+_FEW_VALUES, _FEW_CELLS = 10, 1 << 18
+_PLAIN_TYPES = {np.dtype(code) for code in "?" + np.typecodes["AllInteger"] + "efd"}
 _KINDS_OF_OBJECTS = {
     **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal", "boolean"], "number"),
     **dict.fromkeys(["date", "datetime"], "date"),
@@ -61,30 +62,46 @@ def numbers(frame: pd.DataFrame, columns: list[Column]) -> np.ndarray:
     """Return the number and date columns, with their gaps filled."""
     wanted = [column for column in columns if column.kind in ("number", "date")]
     out = np.empty((len(wanted), len(frame)))
-    for row, column in zip(out, wanted, strict=True):
-        values = _as_numbers(column.name, column.kind, frame[column.name])
-        np.copyto(row, np.where(np.isnan(values), column.fill, values))
+    pending = np.ones(len(wanted), dtype=bool)
+    if frame.size <= _FEW_CELLS:
+        # With few rows, the time goes into picking each column, so plain ones come all at once.
+        places = np.array([frame.columns.get_loc(column.name) for column in wanted], dtype=int)
+        types = zip(wanted, frame.dtypes.to_numpy()[places], strict=True)
+        plain = np.flatnonzero([c.kind == "number" and t in _PLAIN_TYPES for c, t in types])
+        out[plain] = frame.take(places[plain], axis=1).to_numpy(dtype=np.float64).T
+        pending[plain] = np.isinf(out[plain]).any(axis=1)
+    for row, column, unread in zip(out, wanted, pending, strict=True):
+        if unread:
+            row[:] = _as_numbers(column.name, column.kind, frame[column.name])
+        row[np.isnan(row)] = column.fill
     return out.T
 
 
 def indicators(frame: pd.DataFrame, columns: list[Column]) -> sp.csr_array:
     """Return one 0/1 column per category. A gap, or a category not kept at fit, sets none."""
-    blocks = [sp.csr_array((len(frame), 0), dtype=np.float32)]
-    for column in columns:
-        if column.kind != "category":
-            continue
-        text = _as_text(frame[column.name])
-        codes = pd.Index(column.categories).get_indexer(text)
-        rows = np.flatnonzero(codes >= 0)
-        unknown = text[(codes < 0) & text.notna()]
-        if len(unknown) and len(column.categories) < MAX_CATEGORIES:
-            notify(
-                f"Column {column.name!r} has {counted(len(unknown), 'value')} not seen at fit, "
-                f"such as {unknown.iloc[0]!r}. They count as gaps."
-            )
-        entries = (np.ones(len(rows), dtype=np.float32), (rows, codes[rows]))
-        blocks.append(sp.csr_array(entries, shape=(len(frame), len(column.categories))))
-    return sp.hstack(blocks, format="csr")
+    wanted = [column for column in columns if column.kind == "category"]
+    starts = np.cumsum([0, *(len(column.categories) for column in wanted)], dtype=np.int32)
+    codes = np.empty((len(frame), len(wanted)), dtype=np.int32)
+    for place, column in enumerate(wanted):
+        codes[:, place] = _codes(column, frame[column.name])
+    known = codes >= 0
+    offsets = np.append(0, known.sum(axis=1).cumsum())
+    entries = (np.ones(offsets[-1], dtype=np.float32), (codes + starts[:-1])[known], offsets)
+    return sp.csr_array(entries, shape=(len(frame), starts[-1]))
+
+
+def _codes(column: Column, values: pd.Series) -> np.ndarray:
+    """Return the position of each value among the column's categories, or -1."""
+    cells, texts = _as_text(values).array.factorize()
+    positions = {category: code for code, category in enumerate(column.categories)}
+    codes = np.array([*(positions.get(text, -1) for text in texts.tolist()), -1])[cells]
+    unknown = cells[(codes < 0) & (cells >= 0)]
+    if len(unknown) and len(column.categories) < MAX_CATEGORIES:
+        notify(
+            f"Column {column.name!r} has {counted(len(unknown), 'value')} not seen at fit, "
+            f"such as {texts[unknown[0]]!r}. They count as gaps."
+        )
+    return codes
 
 
 def _describe(name: Hashable, values: pd.Series) -> Column:
@@ -116,6 +133,8 @@ def _all_different_integers(values: np.ndarray) -> bool:
 
 
 def _as_text(values: pd.Series) -> pd.Series:
+    if isinstance(values.dtype, pd.StringDtype):
+        return values
     if isinstance(values.dtype, pd.CategoricalDtype):
         values = values.astype(object).infer_objects()
     if values.dtype.kind == "f":

@@ -12,7 +12,7 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from hyperloom.arrays import reciprocal, rescaled
+from hyperloom.arrays import entry_rows, reciprocal
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.ops.operator import Operator
 
@@ -56,9 +56,12 @@ class Extension(NamedTuple):
         scatter, *members = self.from_fitted.factors
         if members:
             # A large hyperedge sends back next to nothing, at a great cost in memory.
-            small = np.flatnonzero(np.diff(members[0].indptr) <= _ECHOING_SIZE)
-            scatter = scatter[:, small] @ members[0][small]
-        return self._replace(own=np.sqrt(self.own**2 + (scatter * scatter).sum(axis=1)))
+            small = np.diff(members[0].indptr) <= _ECHOING_SIZE
+            if not small.all():
+                scatter, members = scatter[:, small], [members[0][small]]
+            scatter = scatter @ members[0]
+        echo = np.bincount(entry_rows(scatter), scatter.data**2, len(self.own))
+        return self._replace(own=np.sqrt(self.own**2 + echo))
 
 
 def gather(
@@ -95,13 +98,13 @@ def brought(arrival: Arrival) -> tuple[sp.csr_array, sp.csr_array, np.ndarray]:
 def extend(hypergraph: Hypergraph, arrival: Arrival, residual: float = 0.0) -> Extension:
     """Return the new rows of ``(1 - residual) P + residual I``; an isolated one keeps all."""
     memberships, members, weights = gather(hypergraph, arrival)
-    edge = memberships.indices
-    shares = memberships.copy()
-    shares.data *= weights[edge] / (members.sum(axis=1)[edge] + memberships.data)
+    node, edge, values = entry_rows(memberships), memberships.indices, memberships.data
+    sizes = np.bincount(entry_rows(members), members.data, len(weights))
+    shares = values * weights[edge] / (sizes[edge] + values)
     degrees = memberships @ weights
     members.data = members.data * np.sqrt(reciprocal(hypergraph.node_degrees[members.indices]))
 
-    scatter = rescaled(shares, rows=(1 - residual) * np.sqrt(reciprocal(degrees)))
-    returning = (shares * memberships).sum(axis=1) * reciprocal(degrees)
+    memberships.data = shares * ((1 - residual) * np.sqrt(reciprocal(degrees)))[node]
+    returning = np.bincount(node, shares * values, len(degrees)) * reciprocal(degrees)
     own = np.where(degrees > 0, residual + (1 - residual) * returning, 1.0)
-    return Extension(Operator([scatter, members]), own)
+    return Extension(Operator([memberships, members]), own)

@@ -51,6 +51,9 @@ def joining(hypergraph: Hypergraph, arrival: Arrival, like: Tensor, notes: list[
 def batches(arrival: Arrival) -> Iterator[tuple[slice, Arrival]]:
     """Split a request, so that the private copies of hyperedges take little memory."""
     counts = np.diff(arrival.memberships.indptr) + len(arrival.own_edges)
+    if counts.sum() < _MEMBERSHIPS_AT_ONCE:
+        yield slice(None), arrival
+        return
     _, starts = np.unique(counts.cumsum() // _MEMBERSHIPS_AT_ONCE, return_index=True)
     for rows in map(slice, starts, [*starts[1:], len(counts)]):
         yield rows, select(arrival, rows)
