@@ -53,7 +53,7 @@ def brute_force(points, k, queries, metric):
     points = points.astype(float)
     queries = points if own else queries.astype(float)
     # Rows that the search keeps sparse are summed from left to right.
-    sparse = search._cheaper_as_sparse(points)
+    sparse = NeighborIndex(points)._sparse
     total = (lambda x: x.cumsum(axis=1)[:, -1]) if sparse else (lambda x: x.sum(axis=1))
     if metric == "euclidean":
         keys = np.array([total((points - query) ** 2) for query in queries])
@@ -83,6 +83,20 @@ def test_every_route_gives_the_brute_force_answer(name, metric, monkeypatch):
             found = nearest(form(points), k, queries=queries, metric=metric, device=device)
             assert_array_equal(found.indices, indices)
             assert_array_equal(found.distances, distances)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("name", DATA)
+def test_a_few_queries_among_many_points_get_the_brute_force_answer(name, metric, monkeypatch):
+    monkeypatch.setattr(search, "MANY_POINTS", 0)
+    rng = np.random.default_rng(0)
+    points = DATA[name](rng)
+    queries = np.vstack([DATA[name](rng)[:6], points[:2], 0 * points[:1], points[:1] + 1e30])
+    expected = brute_force(points, 7, queries, metric)
+    for form in (np.asarray, sp.csr_array):
+        index = NeighborIndex(form(points), metric)
+        for rows in ([0], [6], [8], [9], slice(None)):
+            assert_array_equal(index.search(7, form(queries[rows])), [e[rows] for e in expected])
 
 
 @pytest.mark.parametrize("metric", METRICS)

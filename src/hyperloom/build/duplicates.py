@@ -6,26 +6,26 @@ import numpy as np
 import scipy.sparse as sp
 
 from hyperloom.arrays import Matrix
+from hyperloom.build.threads import cut
+
+_LARGE, _STRAY = 2**24, 4
 
 
 class DistinctRows:
     """The distinct `rows` of a matrix in order of appearance, and where their copies are."""
 
     def __init__(self, matrix: Matrix) -> None:
-        if sp.issparse(matrix):
-            keys = (
-                matrix.indices[start:stop].tobytes() + matrix.data[start:stop].tobytes()
-                for start, stop in pairwise(matrix.indptr.tolist())
-            )
-        else:
-            keys = (row.tobytes() for row in matrix)
-        seen: dict[bytes, int] = {}
-        self.inverse = np.array([seen.setdefault(key, len(seen)) for key in keys], dtype=np.intp)
+        firsts = _first_copies(matrix)
+        # A few stray copies cost a search less than a second matrix would.
+        if matrix.size > _LARGE and np.bincount(firsts).max() <= _STRAY:
+            firsts = np.arange(len(firsts))
+        distinct = firsts == np.arange(len(firsts))
+        self.inverse = (np.cumsum(distinct) - 1)[firsts]
         self.counts = np.bincount(self.inverse)
         self._copies = np.argsort(self.inverse, kind="stable")
         self._starts = np.cumsum(self.counts) - self.counts
-        self._folded = len(seen) < matrix.shape[0]
-        self.rows = matrix[self._copies[self._starts]] if self._folded else matrix
+        self._folded = not distinct.all()
+        self.rows = matrix[np.flatnonzero(distinct)] if self._folded else matrix
 
     def unfold(
         self, indices: np.ndarray, distances: np.ndarray, k: int
@@ -48,3 +48,21 @@ class DistinctRows:
         firsts = np.searchsorted(query, np.arange(len(indices)))
         chosen = np.lexsort((rows, distances, query))[firsts[:, None] + np.arange(k)]
         return rows[chosen], distances[chosen]
+
+
+def _first_copies(matrix: Matrix) -> np.ndarray:
+    """Return the first row that equals each row. Only the rows' hashes are held."""
+    if sp.issparse(matrix):
+        keys = (
+            matrix.indices[start:stop].tobytes() + matrix.data[start:stop].tobytes()
+            for start, stop in pairwise(matrix.indptr.tolist())
+        )
+    else:
+        keys = (row.tobytes() for row in matrix)
+    hashes = np.fromiter(map(hash, keys), np.int64, matrix.shape[0])
+    _, firsts, inverse = np.unique(hashes, return_index=True, return_inverse=True)
+    firsts = firsts[inverse]
+    for rows in cut(np.flatnonzero(firsts != np.arange(len(firsts))), 2**12):
+        collided = rows[(matrix[rows] != matrix[firsts[rows]]).sum(axis=1) > 0]
+        firsts[collided] = collided
+    return firsts

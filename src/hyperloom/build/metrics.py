@@ -117,7 +117,8 @@ class Directions(Rows):
     def __init__(self, values: Matrix) -> None:
         if values.dtype == np.float64:
             # Fourth powers must stay in range, and a power of two changes no digit.
-            exponents = np.frexp(dense(abs(values).max(axis=1)).ravel())[1].clip(-1000, 1000)
+            largest = np.maximum(dense(values.max(axis=1)), -dense(values.min(axis=1)))
+            exponents = np.frexp(largest.ravel())[1].clip(-1000, 1000)
             if (extreme := abs(exponents) > 100).any():
                 values = _scaled(values, np.ldexp(1.0, -exponents * extreme))
         super().__init__(values)

@@ -7,8 +7,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from hyperloom.arrays import reciprocal
+from hyperloom.build.approximate import AdaptiveIndex
 from hyperloom.build.checks import check_choice, check_count, check_positive, features_and_ids
-from hyperloom.build.search import NeighborIndex, Neighbors
+from hyperloom.build.search import Neighbors
 from hyperloom.errors import InputError
 from hyperloom.hypergraph import Group, Hypergraph
 
@@ -20,9 +21,10 @@ def knn(
     *,
     memberships: str = "binary",
     bandwidth: float = 1.0,
+    search: str = "exact",
     device: Any = "cpu",
 ) -> Hypergraph:
-    """Make hyperedge j from row j and its ``k - 1`` nearest rows, found exactly.
+    """Make hyperedge j from row j and its ``k - 1`` nearest rows, exactly unless asked.
 
     Parameters
     ----------
@@ -36,6 +38,10 @@ def knn(
         Gaussian memberships are ``exp(-r^2 / (bandwidth * m)^2)``, where r is the distance from the
         centre, and m the centre's mean distance to all rows (Feng et al., 2019).
     bandwidth : float
+    search : {"exact", "approximate", "auto"}
+        "approximate" finds 95% of the neighbours or more, and a `Notice` gives the share that it
+        measured. It stays exact where that is no slower. "auto" approximates only large searches,
+        from about 100,000 rows of 64 features.
     device : str or torch.device
 
     Examples
@@ -53,7 +59,7 @@ def knn(
     check_choice(memberships, "memberships", "binary", "gaussian")
     check_positive(bandwidth, "bandwidth")
 
-    index = NeighborIndex(points, metric, device)
+    index = AdaptiveIndex(points, metric, device, search)
     indices, distances = index.search(max(sizes))
     if memberships == "gaussian":
         values = gaussian_memberships(distances, bandwidth * index.mean_distances())

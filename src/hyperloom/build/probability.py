@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from hyperloom.arrays import Matrix
+from hyperloom.build.approximate import SEARCHES, AdaptiveIndex
 from hyperloom.build.checks import check_choice, check_count, check_positive, features_and_ids
 from hyperloom.build.metrics import Rows
 from hyperloom.build.screens import ProductScreen
-from hyperloom.build.search import NeighborIndex
 from hyperloom.build.threads import in_parallel, spans
 from hyperloom.errors import InputError, counted, notify
 
@@ -20,7 +20,12 @@ WEAKEST_LINK = float(np.finfo(np.float32).tiny)
 
 
 def probability_graph(
-    X: Any, *, top_k: int | None = None, scale: str = "mean", bandwidth: float | None = None
+    X: Any,
+    *,
+    top_k: int | None = None,
+    scale: str = "mean",
+    bandwidth: float | None = None,
+    search: str = "exact",
 ) -> Matrix:
     """Return the adjacency ``A_ij = exp(-2 r_ij^2 / bandwidth)`` of Feng et al. (2019).
 
@@ -38,9 +43,12 @@ def probability_graph(
         independent of the features' unit.
     bandwidth : float, optional
         Use this one instead, such as an earlier result of `probability_bandwidth`.
+    search : {"exact", "approximate", "auto"}
+        As for `knn`.
     """
     points, _ = features_and_ids(X)
     n_nodes = points.shape[0]
+    check_choice(search, "search", *SEARCHES)
     if top_k is not None:
         check_count(top_k, "top_k", n_nodes)
     elif n_nodes > MAX_DENSE_ROWS:
@@ -49,13 +57,13 @@ def probability_graph(
             f"{8 * n_nodes**2 / 1e9:.1f} GB. Pass top_k, such as top_k=10, for a sparse one."
         )
     if bandwidth is None:
-        bandwidth = probability_bandwidth(points, scale)
+        bandwidth = probability_bandwidth(points, scale, search)
     check_positive(bandwidth, "bandwidth")
 
     if top_k is None:
         graph = _dense_graph(Rows(points), bandwidth)
     else:
-        found = NeighborIndex(points).search(top_k)
+        found = AdaptiveIndex(points, search=search).search(top_k)
         graph = found.incidence(n_nodes, link_weights(found.distances, bandwidth))
         graph = graph.maximum(graph.T)
     if min(top_k or n_nodes, n_nodes) > 1 and (cut_off := ((graph > 0).sum(axis=1) == 1).sum()):
@@ -66,10 +74,10 @@ def probability_graph(
     return graph
 
 
-def probability_bandwidth(X: Any, scale: str = "mean") -> float:
+def probability_bandwidth(X: Any, scale: str = "mean", search: str = "exact") -> float:
     """Return the mean distance over all ``n^2`` pairs of rows, or its square; 1 if that is 0."""
     check_choice(scale, "scale", "mean", "squared")
-    mean = float(NeighborIndex(features_and_ids(X)[0]).mean_distances().mean())
+    mean = float(AdaptiveIndex(features_and_ids(X)[0], search=search).mean_distances().mean())
     return (mean if scale == "mean" else mean**2) or 1.0
 
 

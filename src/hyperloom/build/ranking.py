@@ -20,11 +20,15 @@ class Ranking:
         """The queries whose answer is not yet proved."""
         return np.flatnonzero(~self._settled)
 
-    def screen(self, screen: Screen, width: int, rows: np.ndarray) -> None:
-        self.settle(rows, screen.shortlist(self.queries, rows, min(width, self.points.count)))
+    def screen(self, screen: Screen, width: int, rows: np.ndarray, slack: float = 0) -> None:
+        shortlist = screen.shortlist(self.queries, rows, min(width, self.points.count))
+        self.settle(rows, shortlist, slack)
 
-    def settle(self, rows: np.ndarray, shortlist: Shortlist) -> None:
-        """Answer the queries `rows` from their shortlists, where those are long enough."""
+    def settle(self, rows: np.ndarray, shortlist: Shortlist, slack: float = 0) -> None:
+        """Answer the queries `rows` from their shortlists, where those are long enough.
+
+        With `slack`, a point that was left out may be nearer than the k-th by that share.
+        """
         order = np.argsort(shortlist.bounds)
         indices = np.take_along_axis(shortlist.indices, order, axis=1)
         bounds = np.take_along_axis(shortlist.bounds, order, axis=1) - self.points.noise
@@ -40,7 +44,7 @@ class Ranking:
         measure(self.k, bounds[:, self.k :] <= gaps[:, : self.k].max(axis=1, keepdims=True))
         self._keep(rows, indices, gaps)
         complete = bounds.shape[1] == self.points.count
-        self._settled[rows] = complete | (self.gaps[rows, -1] < bounds[:, -1])
+        self._settled[rows] = complete | (self.gaps[rows, -1] < bounds[:, -1] * (1 + slack))
 
     def settle_by_products(self, rows: np.ndarray) -> None:
         """Answer from a product that is exact, at a cost that ties do not raise."""

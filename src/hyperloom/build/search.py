@@ -17,7 +17,8 @@ from hyperloom.build.duplicates import DistinctRows
 from hyperloom.build.metrics import METRICS, Rows
 from hyperloom.build.ranking import Ranking
 from hyperloom.build.screens import ProductScreen, Screen, TorchScreen, TreeScreen
-from hyperloom.build.threads import in_parallel, spans
+from hyperloom.build.sweep import Sweep
+from hyperloom.build.threads import cut, in_parallel, spans
 from hyperloom.errors import InputError, counted
 
 if TYPE_CHECKING:
@@ -28,6 +29,9 @@ PAIR_COST = 160
 
 LARGE_SEARCH = 2**34
 """The multiplications above which a search repays loading Numba."""
+
+MANY_POINTS, FEW_QUERIES = 2**16, 64
+"""Among more points than this, so few queries do not repay preparing them all."""
 
 
 class Neighbors(NamedTuple):
@@ -82,8 +86,7 @@ class NeighborIndex:
         check_choice(metric, "metric", *METRICS)
         self.metric, self.device = metric, device
         self.n_points, self.n_features = points.shape
-        self._sparse = _cheaper_as_sparse(points)
-        self._distinct, self._points = self._prepared(points)
+        self._matrix = points
 
     def search(self, k: int, queries: Matrix | None = None) -> Neighbors:
         """Return each query's `k` nearest points, with ties going to the lower row.
@@ -94,9 +97,11 @@ class NeighborIndex:
         if queries is None:
             return _own_row_first(self._search(k, self._distinct, self._points))
         found = Neighbors(*(np.empty((queries.shape[0], k), kind) for kind in (np.intp, float)))
-        for span in self._batches(queries):
-            batch = self._search(k, *self._prepared(queries[span]))
-            found.indices[span], found.distances[span] = batch
+        batches, answer = self._batches(queries), self._search_batch
+        if self.n_points > MANY_POINTS and queries.shape[0] <= FEW_QUERIES:
+            batches, answer = spans(queries.shape[0], 8), self._search_few
+        for span in batches:
+            found.indices[span], found.distances[span] = answer(k, queries[span])
         return found
 
     def mean_distances(self, queries: Matrix | None = None) -> np.ndarray:
@@ -122,6 +127,19 @@ class NeighborIndex:
         # Sparse queries take the form of dense points a batch at a time.
         return spans(queries.shape[0], 2**16 if self._sparse else 2**25 // self.n_features)
 
+    def _search_few(self, k: int, queries: Matrix) -> Neighbors:
+        rows = self._sweep.candidates(queries, k)
+        if len(rows) > self.n_points // 2:
+            return self._search_batch(k, queries)
+        narrowed = NeighborIndex(self._matrix[rows], self.metric)
+        # The same form adds up a gap in the same order, so the answer is that of any other route.
+        narrowed._sparse = self._sparse
+        indices, distances = narrowed._search_batch(k, queries)
+        return Neighbors(rows[indices], distances)
+
+    def _search_batch(self, k: int, queries: Matrix) -> Neighbors:
+        return self._search(k, *self._prepared(queries))
+
     def _search(self, k: int, distinct: DistinctRows, queries: Rows) -> Neighbors:
         ranking = Ranking(queries, self._points, min(k, self._points.count))
         self._settle(ranking)
@@ -130,7 +148,7 @@ class NeighborIndex:
 
     def _settle(self, ranking: Ranking) -> None:
         points, queries = self._points, ranking.queries
-        work = queries.count * points.count * (self.n_features + PAIR_COST)
+        work = len(ranking.pending) * points.count * (self.n_features + PAIR_COST)
         if self._on_cpu and not self._sparse and work > LARGE_SEARCH:
             self._settle_most(ranking)
         if self._on_cpu and len(ranking.pending) and queries.has_exact_products(points):
@@ -145,19 +163,19 @@ class NeighborIndex:
         width, count = ranking.k * 5 // 4 + 8, self._points.count
         if 8 * width >= count:
             return
-        blocks = _cut(ranking.pending, max(2**13 // width, 128))
+        blocks = cut(ranking.pending, max(2**13 // width, 128))
         screen: Screen
         # A tree prunes well only while the points far outnumber the corners of their box.
         if count > 4 ** (self.n_features + 1):
             screen = self._tree
             in_parallel(partial(ranking.screen, screen, ranking.k + 1), blocks)
-        elif ranking.queries is self._points:
+        elif ranking.queries is self._points and 2 * len(ranking.pending) > count:
             screen, shortlist = self._tiles, self._tiles.shortlist_own(width)
             in_parallel(lambda rows: ranking.settle(rows, shortlist(rows)), blocks)
         else:
             screen = self._tiles
             in_parallel(partial(ranking.screen, screen, width), blocks)
-        in_parallel(partial(ranking.screen, screen, 8 * width), _cut(ranking.pending, 128))
+        in_parallel(partial(ranking.screen, screen, 8 * width), cut(ranking.pending, 128))
 
     def _mean_distances(self, distinct: DistinctRows, queries: Rows) -> np.ndarray:
         screen, totals = self._product, np.empty(queries.count)
@@ -170,11 +188,38 @@ class NeighborIndex:
 
     def _blocks(self, rows: np.ndarray) -> list[np.ndarray]:
         """Cut `rows` so that a block's gaps to all the points stay small."""
-        return _cut(rows, int(np.clip(2**21 // self._points.count, 16, 128)))
+        return cut(rows, int(np.clip(2**21 // self._points.count, 16, 128)))
 
     @property
     def _on_cpu(self) -> bool:
         return self._sparse or str(self.device) == "cpu"
+
+    @cached_property
+    def _n_filled(self) -> int:
+        if sp.issparse(self._matrix):
+            return int(np.count_nonzero(self._matrix.data))
+        return int(np.count_nonzero(self._matrix))
+
+    @cached_property
+    def _sparse(self) -> bool:
+        """Whether the points are cheaper to search as a sparse matrix."""
+        return self.n_features > 256 and self._n_filled < 0.05 * self.n_points * self.n_features
+
+    @cached_property
+    def _folded(self) -> tuple[DistinctRows, Rows]:
+        return self._prepared(self._matrix)
+
+    @property
+    def _distinct(self) -> DistinctRows:
+        return self._folded[0]
+
+    @property
+    def _points(self) -> Rows:
+        return self._folded[1]
+
+    @cached_property
+    def _sweep(self) -> Sweep:
+        return Sweep(self._matrix, self.metric)
 
     @cached_property
     def _product(self) -> ProductScreen:
@@ -191,18 +236,6 @@ class NeighborIndex:
         from hyperloom.build.tiles import TileScreen
 
         return TileScreen(self._points)
-
-
-def _cut(rows: np.ndarray, size: int) -> list[np.ndarray]:
-    return [rows[span] for span in spans(len(rows), size)]
-
-
-def _cheaper_as_sparse(points: Matrix) -> bool:
-    n_points, n_features = points.shape
-    if n_features <= 256:
-        return False
-    filled = points.count_nonzero() if sp.issparse(points) else np.count_nonzero(points)
-    return filled < 0.05 * n_points * n_features
 
 
 def _own_row_first(found: Neighbors) -> Neighbors:

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
 
+import numpy as np
 from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
 T = TypeVar("T")
@@ -25,6 +26,11 @@ def spans(count: int, size: int) -> list[slice]:
     """Cut ``range(count)`` into runs of `size`, or of 1 if `size` is 0."""
     size = max(size, 1)
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def cut(rows: np.ndarray, size: int) -> list[np.ndarray]:
+    """Cut `rows` into runs of `size`."""
+    return [rows[span] for span in spans(len(rows), size)]
 
 
 def in_parallel(work: Callable[[T], None], tasks: Sequence[T]) -> None:

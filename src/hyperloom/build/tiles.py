@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numba
 import numpy as np
+import scipy.sparse as sp
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from hyperloom.build.metrics import CACHE_ENTRIES, Rows
@@ -42,14 +43,18 @@ class Panels(NamedTuple):
 
 
 class TileScreen:
-    """Bounds from rounded rows, of which each query keeps the least in a heap."""
+    """Bounds from rounded rows, of which each query keeps the least in a heap.
 
-    def __init__(self, points: Rows) -> None:
+    `order` lists the points as they are to be stored, with -1 for padding.
+    """
+
+    def __init__(self, points: Rows, order: np.ndarray | None = None) -> None:
         self._origin = points.origin
         # In sorted data every point would beat the one before, and enter the heap.
-        self._order = np.random.default_rng(0).permutation(points.count)
+        self._order = np.random.default_rng(0).permutation(points.count) if order is None else order
         rounded = self._round(points, self._order)
-        self._unit = float(np.sqrt(rounded.squares[: points.count].max())) or 1.0
+        rounded.squares[np.flatnonzero(self._order < 0)] = np.inf
+        self._unit = float(np.sqrt(rounded.squares[np.isfinite(rounded.squares)].max())) or 1.0
         self._panels = self._in_float32(rounded)
 
     def shortlist(self, queries: Rows, rows: np.ndarray, width: int) -> Shortlist:
@@ -58,6 +63,15 @@ class TileScreen:
         everything = (0, len(panels.steps)), (0, len(self._panels.steps))
         _scan(panels, self._panels, *everything, heaps, limits, False)
         return self._decode(heaps[: len(rows)])
+
+    def shortlist_bands(
+        self, queries: Rows, rows: np.ndarray, width: int, starts: np.ndarray, visits: sp.csc_array
+    ) -> Shortlist:
+        """Screen only the bands between `starts` that `visits`, of rows by bands, marks."""
+        panels = self._in_float32(self._round(queries, rows))
+        heaps, limits = _empty_heaps(len(rows), width)
+        _scan_bands(panels, self._panels, starts, visits.indptr, visits.indices, heaps, limits)
+        return self._decode(heaps)
 
     def shortlist_own(self, width: int) -> Callable[[np.ndarray], Shortlist]:
         """Screen the points against themselves, each pair once, and return a look-up by rows."""
@@ -195,6 +209,33 @@ def _scan(
                         limits[i] = _replace_top(heaps, i, bound, start + j)
                     if bound < their_limits[j] and start + j != i:
                         their_limits[j] = _replace_top(heaps, start + j, bound, i)
+
+
+@_compiled()
+def _scan_bands(
+    queries: Panels,
+    points: Panels,
+    starts: np.ndarray,
+    offsets: np.ndarray,
+    visitors: np.ndarray,
+    heaps: np.ndarray,
+    limits: np.ndarray,
+) -> None:
+    """Gather the queries that visit each band into panels, and offer the band to their heaps."""
+    words = np.zeros_like(queries.words)
+    for band in range(len(starts) - 1):
+        rows = visitors[offsets[band] : offsets[band + 1]]
+        for i, row in enumerate(rows):
+            for word in range(words.shape[1]):
+                words[i // LANES, word, i % LANES] = queries.words[row // LANES, word, row % LANES]
+        gathered = Panels(words, queries.steps[rows], queries.squares[rows], queries.errors[rows])
+        their_heaps, their_limits = heaps[rows], limits[rows]
+        bands = (0, len(rows)), (starts[band], starts[band + 1])
+        _scan(gathered, points, bands[0], bands[1], their_heaps, their_limits, False)
+        for i, row in enumerate(rows):
+            limits[row] = their_limits[i]
+            for place in range(heaps.shape[1]):
+                heaps[row, place] = their_heaps[i, place]
 
 
 @_compiled()

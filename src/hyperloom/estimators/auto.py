@@ -1,13 +1,18 @@
 """The default model: a blend of whichever models suit the data."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+import torch
+from scipy.special import softmax
+from sklearn.preprocessing import scale
 
 from hyperloom.arrays import Matrix
 from hyperloom.errors import notify
+from hyperloom.estimators.baseline import logistic_regression
 from hyperloom.estimators.blending import Blend, Trial
 from hyperloom.estimators.classifier import Answers
 from hyperloom.estimators.dual_view import DualViewClassifier
@@ -17,10 +22,8 @@ from hyperloom.estimators.members import ForestMember, LogisticMember, SelfTrain
 from hyperloom.estimators.network import NetworkClassifier
 from hyperloom.estimators.settings import AUTO, setting, settings, whole
 from hyperloom.estimators.spreading import SpreadingClassifier
-from hyperloom.hypergraph import Hypergraph
 from hyperloom.structure.dual import ATTRIBUTES, STRUCTURE, DualHypergraph
 from hyperloom.structure.extension import Arrival
-from hyperloom.structure.fitted import FittedHypergraph
 from hyperloom.structure.parts import Parts
 from hyperloom.training.full_batch import Supervision
 
@@ -32,14 +35,18 @@ _KINDS: dict[str, Any] = {
     "spreading": SpreadingClassifier,
     "dual-view": DualViewClassifier,
 }
+_COSTLY = ("self-trained", "dual-view")
 _SHARED = ("classes_", "views_", "feature_views_", "seed_")
 _NOT_STORED = (*_SHARED, "structure_", "label_distributions_", "embedding_")
 _FIXED_EPOCHS = 60
 """How long a network trains where no rows can say when to stop."""
 _LARGE = 30_000
 """Above this many rows, the members that cost most and add least stay out."""
-_SEARCH_RATE, _SEARCH_SECONDS = 5e10, 60
-"""Products a second in exact neighbour search, and how long it may take where it is optional."""
+_HUGE = 100_000
+"""Above this many, only the most promising HGNN is trained, and in fewer and longer steps."""
+_BRISK = {"lr": 0.04, "patience": 10, "epochs": 60}
+_SEARCH_SECONDS, _SECONDS_A_CELL = 30, 1e-6
+"""A neighbour search that nobody asked for may take either, so that it grows only with the data."""
 
 
 class Plan(NamedTuple):
@@ -83,26 +90,25 @@ class AutoClassifier(Blend, HypergraphClassifier, name="auto"):
         self._start_clock()
         super()._fit(*arguments)
 
-    def _connect(
-        self, hypergraph: Hypergraph | None, sources: list[str], given: Supervision
-    ) -> FittedHypergraph:
-        n_rows, width = (
-            len(given.labels),
-            sum(_width(self.views_.matrices[name]) for name in sources),
-        )
-        allowed = self.time_limit / 3 if self.time_limit else _SEARCH_SECONDS
-        optional = self.time_limit or (hypergraph is not None and self.structure_views is None)
-        if optional and n_rows**2 * width / _SEARCH_RATE > allowed:
-            notify("Built no hyperedges from the features: the search would take too long.")
-            if hypergraph is None:
-                return FittedHypergraph(Hypergraph(sp.csr_array((n_rows, 0))), {})
-            return self._fuse(hypergraph, [], None)
-        return super()._connect(hypergraph, sources, given)
+    def _search_seconds(self, sources: list[str]) -> float:
+        if self.time_limit:
+            return self.time_limit / 3 / max(1, len(sources) + (self.joined and len(sources) > 1))
+        if self.structure_views is not None or self.search == "exact":
+            return math.inf
+        cells = sum(self.views_.matrices[name].size for name in sources)
+        return max(_SEARCH_SECONDS, _SECONDS_A_CELL * max(cells, 64 * len(self.nodes_)))
+
+    def _report_gaps_in_structure(self) -> None:
+        if self.structure_.built or self.structure_.given_groups:
+            super()._report_gaps_in_structure()
+        else:
+            self.n_isolated_ = len(self.nodes_)
 
     def _plans(self, given: Supervision) -> dict[str, Plan]:
         """Return the members worth trying, with those first that a time limit should spare."""
         has_given, has_built = bool(self.structure_.given_groups), bool(self.structure_.built)
         has_features, small = bool(self.feature_views_), len(given.labels) <= _LARGE
+        huge = len(given.labels) > _HUGE
         counts = not has_features or sp.issparse(self._features())
         both, linked = has_given and has_built, has_given or has_built
         few_labels = len(given.train) < len(given.labels) / 4
@@ -110,6 +116,8 @@ class AutoClassifier(Blend, HypergraphClassifier, name="auto"):
         usual = min(max(64, 4 * len(self.classes_)), 256)
         width = {"hidden": usual if self.hidden == "auto" else self.hidden}
         schedule = width | {"patience": 25, "input_dropout": 0.5 * (counts and small)}
+        if huge:
+            schedule |= _BRISK
         noisy = width | {"patience": 50, "input_dropout": 0.8 * counts}
         main = "given" if has_given else "built"
         tabular = any(not (e.scaler and e.scaler.counts) for e in self.views_.encoders.values())
@@ -123,17 +131,45 @@ class AutoClassifier(Blend, HypergraphClassifier, name="auto"):
             (has_given, "hgnn, given hyperedges", Plan("hgnn", "given", 0.0, schedule)),
             (both, "hgnn, all hyperedges", Plan("hgnn", "all", 0.3, schedule)),
             (both, "label spreading, given hyperedges", Plan("spreading", "given")),
-            (
-                linked and small and few_labels,
-                "hgnn, self-trained",
-                Plan("self-trained", main, 0.45, noisy),
-            ),
-            (both and small and has_features, "dual-view", Plan("dual-view", "both", 0.5)),
+            (linked and few_labels, "hgnn, self-trained", Plan("self-trained", main, 0.45, noisy)),
+            (both and has_features, "dual-view", Plan("dual-view", "both", 0.5)),
         ]
-        return {name: plan for wanted, name, plan in roster if wanted}
+        return self._affordable({name: plan for wanted, name, plan in roster if wanted}, given)
+
+    def _affordable(self, plans: dict[str, Plan], given: Supervision) -> dict[str, Plan]:
+        """Return the plans that suit the number of rows, and name the others."""
+        n_rows, left_out = len(given.labels), set()
+        if n_rows > _LARGE:
+            left_out |= {name for name, plan in plans.items() if plan.kind in _COSTLY}
+        rivals = {
+            n: plan for n, plan in plans.items() if plan.kind == "hgnn" and plan.part != "none"
+        }
+        if n_rows > _HUGE and len(rivals) > 1:
+            left_out |= rivals.keys() - {self._most_promising(rivals, given)}
+        if left_out:
+            names = "; ".join(name for name in plans if name in left_out)
+            notify(f"Left out the members that cost too much for {n_rows:,} rows: {names}.")
+        return {name: plan for name, plan in plans.items() if name not in left_out}
+
+    def _most_promising(self, plans: dict[str, Plan], given: Supervision) -> str:
+        """Return the plan over whose hyperedges a linear stand-in for the network does best."""
+        x, labels = self._features(), given.labels[given.train]
+        scores = torch.from_numpy(x @ logistic_regression(x[given.train], labels)[0]).float()
+        rows = given.validation if len(given.validation) else given.train
+        truth = given.labels[rows, None] == np.unique(labels)
+
+        def brier(name: str) -> float:
+            smoothing = self._parts.structure(plans[name].part, plans[name].residual).operator()
+            smoothed = scale(smoothing(smoothing(scores)).double().numpy())
+            coefficients, intercepts = logistic_regression(smoothed[given.train], labels)
+            found = softmax(smoothed[rows] @ coefficients + intercepts, axis=1)
+            return float(np.square(found - truth).sum())
+
+        return min(plans, key=brier)
 
     def _learn(self, given: Supervision, refits: bool) -> None:
-        self._parts, plans = Parts(self.structure_), self._plans(given)
+        self._parts = Parts(self.structure_)
+        plans = self._plans(given)
         members = {name: self._member(plan) for name, plan in plans.items()}
         for member in members.values():
             member._check_memory(len(given.labels))
@@ -221,8 +257,3 @@ class AutoClassifier(Blend, HypergraphClassifier, name="auto"):
         for name, member in self._members.items():
             shared = {"views_": state["views_"], "structure_": member.structure_.state()}
             member._restore(state["members"][name] | shared)
-
-
-def _width(x: Matrix) -> float:
-    """Return about how many products one pair of rows costs."""
-    return 20 * x.nnz / x.shape[0] if sp.issparse(x) else max(x.shape[1], 32)

@@ -1,9 +1,11 @@
 """The estimators that learn over a hypergraph, given or built."""
 
+import math
 from typing import Any, ClassVar
 
 import numpy as np
 
+from hyperloom.build.approximate import SEARCHES
 from hyperloom.estimators.base import NodeClassifier
 from hyperloom.estimators.nodes import NodeEstimator
 from hyperloom.estimators.settings import (
@@ -28,8 +30,21 @@ def usual_k(n_rows: int) -> int:
 
 
 @settings
-class HypergraphEstimator(NodeEstimator):
-    """A `NodeEstimator` whose structure is a hypergraph.
+class SearchingEstimator(NodeEstimator):
+    """A `NodeEstimator` that builds structure from nearest neighbours.
+
+    Parameters
+    ----------
+    search : "auto", "exact" or "approximate"
+        As for `build.knn`: "auto" approximates from about 100,000 rows, and says so.
+    """
+
+    search: str = setting("auto", one_of(*SEARCHES))
+
+
+@settings
+class HypergraphEstimator(SearchingEstimator):
+    """A `SearchingEstimator` whose structure is a hypergraph.
 
     Parameters
     ----------
@@ -60,8 +75,14 @@ class HypergraphEstimator(NodeEstimator):
             gaussian=self.memberships == "gaussian",
             joined=self.joined,
             device=resolve_device(self.device),
+            search=self.search,
+            seconds=self._search_seconds(sources),
         )
         return fuse(self.views_, hypergraph, recipe, labels, self.seed_)
+
+    def _search_seconds(self, sources: list[str]) -> float:
+        """Return how long one view's search may be expected to take."""
+        return math.inf
 
 
 @settings

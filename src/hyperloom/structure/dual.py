@@ -64,13 +64,13 @@ class SharedAttributes(FittedHypergraph):
 
 
 def nearest_neighbors(
-    views: Views, names: list[str], k: int, metric: str, device: Any
+    views: Views, names: list[str], k: int, metric: str, device: Any, search: str = "auto"
 ) -> FittedHypergraph:
     """Return a hyperedge for each row of the joined views: itself and its nearest rows."""
     points = views.join(names)
     if metric == "auto":
         metric = "cosine" if sp.issparse(points) else "euclidean"
-    group, incidence = NeighborGroup.fit(points, names, k, metric, False, device)
+    group, incidence = NeighborGroup.fit(points, names, k, metric, False, device, search)
     hypergraph = Hypergraph(incidence, groups=[Group(_NEIGHBORS, 0, incidence.shape[1])])
     return FittedHypergraph(hypergraph, {_NEIGHBORS: group})
 

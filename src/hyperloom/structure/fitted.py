@@ -18,6 +18,9 @@ from hyperloom.structure.extension import Arrival, Extension, OwnEdges, extend
 from hyperloom.structure.matching import Matcher
 from hyperloom.structure.neighbors import NeighborGroup
 
+NOTHING = Group("no hyperedges", 0, 0)
+"""The only group of a structure that was neither given nor built."""
+
 
 @dataclass
 class FittedHypergraph:
@@ -32,7 +35,7 @@ class FittedHypergraph:
 
     @property
     def given_groups(self) -> list[Group]:
-        return [group for group in self.hypergraph.groups if group.name not in self.built]
+        return [g for g in self.hypergraph.groups if g.name not in self.built and g != NOTHING]
 
     def group_weights(self) -> dict[str, float]:
         """Return each group's share of the degree of a node that takes part in all of them."""
@@ -69,7 +72,7 @@ class FittedHypergraph:
             if group.name in self.built:
                 built = self.built[group.name]
                 if group.name not in self._indexes:
-                    self._indexes[group.name] = NeighborIndex(views.join(built.views), built.metric)
+                    self._indexes[group.name] = built.index(views.join(built.views))
                 joined, members = built.attach(
                     self._indexes[group.name], views.join(built.views, matrices)
                 )

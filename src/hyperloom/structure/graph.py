@@ -39,7 +39,13 @@ class FittedGraph:
 
     @classmethod
     def fit(
-        cls, views: Views, names: list[str], given: Hypergraph | None, top_k: int | None, scale: str
+        cls,
+        views: Views,
+        names: list[str],
+        given: Hypergraph | None,
+        top_k: int | None,
+        scale: str,
+        search: str = "auto",
     ) -> "FittedGraph":
         if given is not None and not all(group.graph for group in given.groups):
             raise InputError(
@@ -48,9 +54,13 @@ class FittedGraph:
             )
         if given is None and not names:
             raise InputError("gcn needs --edges, or features to build a graph from.")
-        bandwidths = {name: probability_bandwidth(views.matrices[name], scale) for name in names}
+        bandwidths = {
+            name: probability_bandwidth(views.matrices[name], scale, search) for name in names
+        }
         graphs = [
-            probability_graph(views.matrices[name], top_k=top_k, bandwidth=width).astype(np.float32)
+            probability_graph(
+                views.matrices[name], top_k=top_k, bandwidth=width, search=search
+            ).astype(np.float32)
             for name, width in bandwidths.items()
         ]
         if given is None:

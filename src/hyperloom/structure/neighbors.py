@@ -1,5 +1,6 @@
 """A group of nearest-neighbour hyperedges that new rows can join."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from hyperloom.arrays import Matrix
+from hyperloom.build.approximate import AdaptiveIndex
 from hyperloom.build.neighbors import gaussian_memberships
 from hyperloom.build.search import NeighborIndex, Neighbors
 
@@ -25,18 +27,31 @@ class NeighborGroup:
     """The distance from each hyperedge's centre to its furthest member."""
     widths: np.ndarray | None
     """Each centre's mean distance to all rows, for Gaussian memberships."""
+    search: str = "exact"
 
     @classmethod
     def fit(
-        cls, points: Matrix, views: list[str], k: int, metric: str, gaussian: bool, device: Any
+        cls,
+        points: Matrix,
+        views: list[str],
+        k: int,
+        metric: str,
+        gaussian: bool,
+        device: Any,
+        search: str = "auto",
+        seconds: float = math.inf,
     ) -> tuple["NeighborGroup", sp.csr_array]:
-        """Return the group and its incidence matrix."""
-        index = NeighborIndex(points, metric, device)
+        """Return the group and its incidence matrix. `AdaptiveIndex` explains the last two."""
+        index = AdaptiveIndex(points, metric, device, search, seconds)
         found = index.search(k)
         widths = index.mean_distances() if gaussian else None
         values = None if widths is None else gaussian_memberships(found.distances, widths)
-        group = cls(views, k, metric, found.distances[:, -1].copy(), widths)
+        group = cls(views, k, metric, found.distances[:, -1].copy(), widths, search)
         return group, found.incidence(points.shape[0], values)
+
+    def index(self, points: Matrix) -> NeighborIndex:
+        """Return the index for `attach`, which takes mean distances as the fit did."""
+        return AdaptiveIndex(points, self.metric, search=self.search)
 
     def attach(self, index: NeighborIndex, queries: Matrix) -> tuple[sp.csr_array, sp.csr_array]:
         """Return the hyperedges that each new row would be in, and the members of its own."""
