@@ -105,24 +105,11 @@ def _model_type(name: str, for_texts: bool) -> Any:
     from hyperloom.estimators.base import NodeClassifier
     from hyperloom.estimators.text import TextClassifier
 
-    of_texts = {
-        known.removesuffix("-text"): model
-        for known, model in MODELS.items()
-        if issubclass(model, TextClassifier)
-    }
-    of_nodes = {
-        known: model
-        for known, model in MODELS.items()
-        if issubclass(model, NodeClassifier) and known != "module"
-    }
-    name = options.choose(name, of_nodes | of_texts, "model")
-    if for_texts and name not in of_texts:
-        raise InputError(
-            f"The model {name} does not read texts. With --text, use {' or '.join(of_texts)}."
-        )
-    if not for_texts and name not in of_nodes:
-        raise InputError(f"The model {name} reads texts. Name their column with --text COL.")
-    return (of_texts if for_texts else of_nodes)[name]
+    node_models, text_models = (
+        [known for known, model in MODELS.items() if issubclass(model, base)]
+        for base in (NodeClassifier, TextClassifier)
+    )
+    return MODELS[options.choose_model(name, for_texts, node_models, text_models)]
 
 
 def _column_roles(table: Table, roles: Roles) -> dict[str, str]:
