@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose
 from sklearn.exceptions import NotFittedError
 
 import hyperloom as hl
+from hyperloom import disk
 from hyperloom.estimators import MODELS, replay
 from hyperloom.estimators.base import NodeClassifier
 from hyperloom.explanation.shapley import shapley_values
@@ -217,3 +218,13 @@ def test_mistakes_get_a_message():
     twins = make("spreading").fit(pd.DataFrame(X, index=Y), KNOWN)
     with pytest.raises(hl.InputError, match="80 rows have the id 1"):
         twins.explain(1)
+
+
+def test_features_on_disk_give_the_same_explanation(tmp_path, monkeypatch):
+    monkeypatch.setattr(disk, "LARGE", 0)
+    np.save(tmp_path / "x.npy", X)
+    mapped = np.load(tmp_path / "x.npy", mmap_mode="r")
+    found = make("hgnn").fit(mapped, KNOWN, hl.Hypergraph(H)).explain(125).features
+    expected = fitted("hgnn").explain(125).features
+    assert found[0].name == expected[0].name
+    assert_allclose([f.weight for f in found], [f.weight for f in expected], atol=0.02)

@@ -1,4 +1,4 @@
-"""Shapley values, from random orders of the parts (Castro, Gómez and Tejada, 2009)."""
+"""Shapley values, from random orders of the parts."""
 
 from collections.abc import Callable
 
