@@ -133,7 +133,7 @@ class SmoothingClassifier(NetworkClassifier):
             return objective(features, ShardedOperator.of(smoothing, team), given)
         share = team.share if team else full_batch.whole
         return SampledBatches(
-            objective, features, Operator(smoothing), given, Sampling(*sampling), share
+            network, objective, features, Operator(smoothing), given, Sampling(*sampling), share
         )
 
     def _answering_device(self) -> torch.device:

@@ -1,7 +1,7 @@
 """Copy out, and put back, what an object hands from one epoch to the next.
 
-It names those attributes in `carried`. Each holds numbers, tensors on the host, containers of them,
-a random generator, or another such object.
+It names those attributes in `carried`. Each holds numbers, tensors, containers of them, or a random
+generator. Tensors come back on the host.
 """
 
 from collections.abc import Callable
@@ -34,10 +34,10 @@ def reload(target: Any, state: Any) -> None:
         target.set_state(as_tensors(state))
     for name in getattr(target, "carried", ()):
         held = getattr(target, name)
-        if held is None or isinstance(held, int | float | torch.Tensor | dict | list | tuple):
-            setattr(target, name, as_tensors(state[name]))
-        else:
+        if isinstance(held, np.random.Generator):
             reload(held, state[name])
+        else:
+            setattr(target, name, as_tensors(state[name]))
 
 
 def as_tensors(state: Any) -> Any:

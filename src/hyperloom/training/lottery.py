@@ -1,6 +1,6 @@
 """Draw entries from the rows of a sparse matrix, with chances in proportion to their values."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
@@ -46,7 +46,8 @@ class Lottery:
         return entries.clip(first, stop - 1)
 
 
-class Thinned(NamedTuple):
+@dataclass
+class Thinned:
     """One random thinning of a matrix. A row comes out the same whichever others are asked for."""
 
     lottery: Lottery
@@ -54,5 +55,5 @@ class Thinned(NamedTuple):
     stride: float
     phase: float
 
-    def __call__(self, rows: np.ndarray) -> sp.csr_array:
+    def __getitem__(self, rows: np.ndarray) -> sp.csr_array:
         return self.lottery.thin(rows, self.most, (rows * self.stride + self.phase) % 1)

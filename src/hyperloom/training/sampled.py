@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from hyperloom import disk
 from hyperloom.arrays import Matrix
@@ -17,6 +17,7 @@ from hyperloom.training.loop import Objective
 from hyperloom.training.lottery import Lottery, Thinned
 
 _STEPS_AN_EPOCH = 8
+_RECENCY = 4
 _VALIDATION_ROWS = 1_024
 """This many rows, read through the same sample each time, tell which epoch is best."""
 
@@ -40,15 +41,13 @@ class Sampler:
         """Return an operator on the nodes that `rows` hear in so many hops, and those nodes."""
         rng = np.random.default_rng(seed)
         thinnings = [Thinned(lottery, self._fan_out, *rng.random(2)) for lottery in self._lotteries]
-        nodes = np.unique(rows)
+        reached = np.zeros(self._lotteries[0].matrix.shape[0], dtype=bool)
+        reached[rows] = True
         for _ in range(max(1, self._hops)):
-            hearing, factors, heard = nodes, [], nodes
-            for thinned in thinnings:
-                factor = thinned(heard)
-                heard, columns = np.unique(factor.indices, return_inverse=True)
-                arrays = (factor.data, columns, factor.indptr)
-                factors.append(sp.csr_array(arrays, (factor.shape[0], len(heard))))
-            nodes = np.union1d(hearing, heard)
+            hearing = np.flatnonzero(reached)
+            sample, heard = Operator(thinnings).restricted(hearing)
+            reached[heard] = True
+        nodes, factors = np.flatnonzero(reached), list(sample.factors)
         # The outermost nodes are only read, so their rows stay empty.
         starts = factors[0].indptr[np.searchsorted(hearing, np.append(nodes, np.inf))]
         arrays = (factors[0].data, factors[0].indices, starts)
@@ -60,10 +59,14 @@ class SampledBatches:
     """A full-batch objective, made afresh for each batch on the nodes that it has sampled.
 
     An epoch goes through the training rows, or through a random eight batches if there are more.
+    Between epochs the network holds a running mean of its weights, which cancels their noise.
     """
+
+    carried = ("_epochs", "_set_aside")
 
     def __init__(
         self,
+        network: nn.Module,
         objective: Callable[[Matrix, Operator, Supervision], Objective],
         features: Matrix,
         smoothing: Operator,
@@ -74,11 +77,19 @@ class SampledBatches:
         self._objective, self._features, self._given = objective, features, given
         self._sampler = Sampler(smoothing, sampling.hops, sampling.fan_out)
         self._batch_size, self._share = sampling.batch_size, share
-        self._validation_seed = _seed()
+        self._validation_seed, self._epochs = _seed(), 0
+        self._weights = [parameter.detach() for parameter in network.parameters()]
+        self._set_aside = [weight.clone() for weight in self._weights]
 
     def gradients(self) -> Iterator[Tensor]:
+        self._swap()
         for batch in self._batches(self._given.train, _STEPS_AN_EPOCH * self._batch_size, _seed()):
             yield from self._on(batch, batch[:0], _seed()).gradients()
+        self._epochs += 1
+        # Early weights are soon outgrown, so the mean covers about the last quarter of the epochs.
+        for mean, weight in zip(self._set_aside, self._weights, strict=True):
+            mean.lerp_(weight, min(1, _RECENCY / self._epochs))
+        self._swap()
 
     def validation(self) -> tuple[Tensor, Tensor] | None:
         seed = self._validation_seed
@@ -88,6 +99,13 @@ class SampledBatches:
             return None
         logits, labels = map(torch.cat, zip(*found, strict=True))
         return logits, labels
+
+    def _swap(self) -> None:
+        """Exchange the weights that take the steps and their running mean."""
+        held = [weight.clone() for weight in self._weights]
+        for weight, other in zip(self._weights, self._set_aside, strict=True):
+            weight.copy_(other)
+        self._set_aside = held
 
     def _batches(self, rows: np.ndarray, most: int, seed: int) -> list[np.ndarray]:
         rows = np.random.default_rng(seed).choice(rows, min(most, len(rows)), replace=False)
