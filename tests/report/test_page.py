@@ -192,7 +192,8 @@ def test_hundreds_of_classes_fit_a_phone(run, browser):
 @pytest.mark.parametrize("name", ["row-{}", "{}" + "😀" * 200])
 def test_the_sample_is_bounded_and_starts_with_the_pinned_rows(name, monkeypatch):
     monkeypatch.setattr(atlas, "project", lambda vectors: vectors)
-    n_rows = 110_000
+    monkeypatch.setattr(atlas, "MOST_SEARCHED", 10_000)
+    n_rows = 13_000
     nodes = np.array([name.format(row) for row in range(n_rows)], dtype=object)
     model = SimpleNamespace(nodes_=nodes, embedding_=np.zeros((n_rows, 2)), texts_=nodes)
     data = atlas.atlas(model, [12_345, 7, 12_345])

@@ -11,7 +11,7 @@ from hyperloom.projection import project
 from hyperloom.report.display import LONGEST, opening, shown
 from hyperloom.report.judged import largest
 
-MOST_DRAWN, MOST_SEARCHED, MOST_BYTES = 5_000, 100_000, 3_500_000
+MOST_DRAWN, MOST_SEARCHED, MOST_BYTES = 4_000, 100_000, 3_500_000
 _MOST_KEYS, _MOST_GROUPS = 20, 3
 _GRID = 2_000
 

@@ -14,8 +14,8 @@ from hyperloom.estimators.blending import FLOOR, blend_weights
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.text.tokens import tokenize
 
-_MOST_ROWS, _MOST_TEXTS, _MOST_CELLS, _CHARACTERS = 20_000, 2_000, 2_000_000, 1_000
-_CELLS_TO_WEIGH = 50_000
+_MOST_ROWS, _MOST_TEXTS, _MOST_CELLS, _CHARACTERS = 20_000, 2_000, 2_000_000, 600
+_ROWS_TO_WEIGH, _CELLS_TO_WEIGH = 1_000, 50_000
 _FEWEST_IN_CLASS, _NEIGHBORS = 3, 10
 _OWN_SAY, _ODDS = 0.5, 2.0
 
@@ -42,7 +42,7 @@ def doubted_labels(model: Any) -> Doubts:
     else:
         opinions.append(_by_similar_texts(features[0], labels, n_random, n_classes))
     evidence = np.log(np.stack(opinions) + FLOOR)
-    some = slice(min(n_random, _CELLS_TO_WEIGH // n_classes))
+    some = slice(min(n_random, _ROWS_TO_WEIGH, _CELLS_TO_WEIGH // n_classes))
     logits = np.tensordot(blend_weights(evidence[:, some], labels[some]), evidence, 1)
     logits += _OWN_SAY * np.log(model.label_distributions_[rows] + FLOOR)
 

@@ -40,6 +40,8 @@ def verdict(model: Any, metrics: dict[str, Any]) -> Verdict:
         cure = "It takes three labelled rows in a class, or a --split."
         return Verdict(0, "There is no held-out score", [cure])
     lead, reasons = _against_baseline(metrics[baseline["on"]], baseline)
+    if baseline["on"] == "validation" and "members" not in metrics:
+        reasons.append("The model was also tuned on these rows, which flatters it a little.")
     if not getattr(model, "feature_views_", True):
         reasons.append("The model read no features, so all it knows comes from the hypergraph.")
         return Verdict(lead, _HELPED[lead], reasons)

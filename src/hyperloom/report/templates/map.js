@@ -26,6 +26,12 @@ const isolated = (text, className = "") => element("bdi", className, text);
 const isShown = (row) => soleKey === null || keyOf[row] === soleKey;
 const nameOf = (key) => (key === OTHER ? "all others" : atlas.classes[atlas.keys[key]]);
 
+// Drop the middle of a long text, as the writer of this page did for ids.
+function shortened(text, longest) {
+  const letters = [...text], half = longest / 2;
+  return letters.length > longest ? [...letters.slice(0, half), "…", ...letters.slice(-half)].join("") : text;
+}
+
 // Drawing
 
 function mark(pen, key, [x, y], radius) {
@@ -71,8 +77,8 @@ function nameClasses(pen, width) {
     const some = spots.filter((_, row) => keyOf[row] === key && isShown(row)).slice(-150);
     if (!some.length) return;
     const crowds = some.map(([x, y]) => some.reduce((sum, [a, b]) => sum + 1 / (30 + Math.hypot(a - x, b - y)), 0));
-    const [centre, y] = some[crowds.indexOf(Math.max(...crowds))];
-    const letters = [...nameOf(key)], name = letters.length > 18 ? letters.slice(0, 17).join("") + "…" : nameOf(key);
+    const [centre, level] = some[crowds.indexOf(Math.max(...crowds))];
+    const name = shortened(nameOf(key), 22), y = Math.max(10, level - (some.length < 60 ? 18 : 0)); // Above a small class.
     const half = pen.measureText(name).width / 2 + 5, x = Math.min(Math.max(centre, half), width - half);
     if (taken.some((other) => Math.abs(other.x - x) < other.half + half && Math.abs(other.y - y) < 18)) return;
     taken.push({ x, y, half });
@@ -90,7 +96,8 @@ function fillLegend() {
   const buttons = keys.map((key) => {
     const swatch = Object.assign(element("canvas", ""), { width: 28, height: 28 });
     mark(swatch.getContext("2d"), key, [14, 15], 9);
-    const button = element("button", "", swatch, isolated(nameOf(key)));
+    const button = element("button", "", swatch, isolated(shortened(nameOf(key), 22)));
+    button.title = nameOf(key);
     button.addEventListener("click", () => {
       soleKey = soleKey === key ? null : key;
       buttons.forEach((each, place) => each.setAttribute("aria-pressed", keys[place] === soleKey));
@@ -143,9 +150,7 @@ function rowAt({ offsetX, offsetY }) {
 const folded = atlas.ids.map((id) => id.toLowerCase());
 
 function find(typed) {
-  // A long id is stored without its middle.
-  const letters = [...typed], half = atlas.longest / 2;
-  const query = letters.length > atlas.longest ? [...letters.slice(0, half), "…", ...letters.slice(-half)].join("") : typed;
+  const query = shortened(typed, atlas.longest);
   const needle = query.toLowerCase(), exact = atlas.ids.indexOf(query), rows = exact < 0 ? [] : [exact];
   folded.forEach((id, row) => row !== exact && id.includes(needle) && rows.push(row));
   return { rows, isSure: exact >= 0 || rows.length === 1 };
