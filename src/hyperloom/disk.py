@@ -47,6 +47,13 @@ def take(x: Any, rows: np.ndarray) -> Any:
     return out
 
 
+def product(x: Any, weights: np.ndarray) -> np.ndarray:
+    """Return ``x @ weights``, without a whole copy of a dense `x` in the other's precision."""
+    if not isinstance(x, np.ndarray) or not len(x):
+        return x @ weights
+    return np.vstack([block @ weights for block in blocks(x)])
+
+
 def transformed(x: np.ndarray, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
     """Return ``function(x)`` for a function of single rows: on disk, if `x` is."""
     return spilled(map(function, blocks(x))) if on_disk(x) else function(x)

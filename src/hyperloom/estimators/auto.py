@@ -10,6 +10,7 @@ import torch
 from scipy.special import softmax
 from sklearn.preprocessing import scale
 
+from hyperloom import disk
 from hyperloom.arrays import Matrix
 from hyperloom.errors import notify
 from hyperloom.estimators.baseline import logistic_regression
@@ -19,6 +20,7 @@ from hyperloom.estimators.dual_view import DualViewClassifier
 from hyperloom.estimators.hgnn import HGNNClassifier
 from hyperloom.estimators.hyperedges import HypergraphClassifier
 from hyperloom.estimators.members import ForestMember, LogisticMember, SelfTrainedMember
+from hyperloom.estimators.memory import must_stay_on_disk
 from hyperloom.estimators.network import NetworkClassifier
 from hyperloom.estimators.settings import AUTO, setting, settings, whole
 from hyperloom.estimators.spreading import SpreadingClassifier
@@ -141,6 +143,8 @@ class AutoClassifier(Blend, HypergraphClassifier, name="auto"):
         n_rows, left_out = len(given.labels), set()
         if n_rows > _LARGE:
             left_out |= {name for name, plan in plans.items() if plan.kind in _COSTLY}
+        if must_stay_on_disk(self._features()):
+            left_out |= {name for name, plan in plans.items() if plan.kind == "forest"}
         rivals = {
             n: plan for n, plan in plans.items() if plan.kind == "hgnn" and plan.part != "none"
         }
@@ -154,14 +158,14 @@ class AutoClassifier(Blend, HypergraphClassifier, name="auto"):
     def _most_promising(self, plans: dict[str, Plan], given: Supervision) -> str:
         """Return the plan over whose hyperedges a linear stand-in for the network does best."""
         x, labels = self._features(), given.labels[given.train]
-        scores = torch.from_numpy(x @ logistic_regression(x[given.train], labels)[0]).float()
+        scores = torch.from_numpy(disk.product(x, logistic_regression(x, given.train, labels)[0]))
         rows = given.validation if len(given.validation) else given.train
         truth = given.labels[rows, None] == np.unique(labels)
 
         def brier(name: str) -> float:
             smoothing = self._parts.structure(plans[name].part, plans[name].residual).operator()
-            smoothed = scale(smoothing(smoothing(scores)).double().numpy())
-            coefficients, intercepts = logistic_regression(smoothed[given.train], labels)
+            smoothed = scale(smoothing(smoothing(scores.float())).double().numpy())
+            coefficients, intercepts = logistic_regression(smoothed, given.train, labels)
             found = softmax(smoothed[rows] @ coefficients + intercepts, axis=1)
             return float(np.square(found - truth).sum())
 

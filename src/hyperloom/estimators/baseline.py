@@ -7,6 +7,7 @@ import scipy.sparse as sp
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
+from hyperloom import disk
 from hyperloom.arrays import Matrix
 from hyperloom.estimators.labels import ranks_within_class
 from hyperloom.features import Views
@@ -21,25 +22,27 @@ def baseline(
     if not views.matrices:
         return "the most frequent class", np.full(len(rows), np.bincount(labels[train]).argmax())
     x = Views(views.encoders, views.matrices).join(list(views.matrices))
-    coefficients, intercepts = logistic_regression(x[train], labels[train])
+    coefficients, intercepts = logistic_regression(x, train, labels[train])
     return "logistic regression", np.unique(labels[train])[
-        (x[rows] @ coefficients + intercepts).argmax(axis=1)
+        (disk.product(x, coefficients)[rows] + intercepts).argmax(axis=1)
     ]
 
 
-def logistic_regression(x: Matrix, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the coefficients and the intercepts, with one column for each class in `labels`."""
+def logistic_regression(
+    x: Matrix, rows: np.ndarray, labels: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the coefficients and the intercepts, with a column for each of the `rows`' classes."""
     if len(labels) > _MOST_ROWS:
         # Thinning each class by itself keeps the rare ones.
         kept = ranks_within_class(labels) % -(-len(labels) // _MOST_ROWS) == 0
-        x, labels = x[np.flatnonzero(kept)], labels[kept]
+        rows, labels = rows[kept], labels[kept]
     # Encoded rows are short, so this is about scikit-learn's default on standardised columns.
     # A few rows of counts need a weaker penalty still, or the intercepts alone would answer.
     model = LogisticRegression(C=max(20, 5_000 / len(labels)) if sp.issparse(x) else 20)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes")
-        model.fit(x, labels)
+        model.fit(disk.take(x, rows), labels)
     coefficients, intercepts = model.coef_.T, model.intercept_
     if len(intercepts) == 1:
         return coefficients * [-0.5, 0.5], intercepts * [-0.5, 0.5]

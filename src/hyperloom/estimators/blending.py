@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -53,9 +53,14 @@ class Blend(Classifier):
 
     time_limit: float | None = setting(None, POSITIVE | NONE)
 
+    shares_training: ClassVar[bool] = True
+
     @property
     def leaderboard_(self) -> pd.DataFrame:
         return pd.DataFrame.from_dict(self.standings_, orient="index")
+
+    def _repeatable(self) -> bool:
+        return self.time_limit is None
 
     def _start_clock(self) -> None:
         self._deadline = time.monotonic() + (self.time_limit or math.inf)

@@ -8,6 +8,7 @@ import torch
 
 from hyperloom.arrays import Matrix
 from hyperloom.errors import InputError, counted, notify
+from hyperloom.estimators.hyperedges import SearchingEstimator
 from hyperloom.estimators.network import NetworkClassifier
 from hyperloom.estimators.settings import (
     AUTO,
@@ -51,7 +52,7 @@ class DualViewAnswers(NamedTuple):
 
 
 @settings
-class DualViewClassifier(NetworkClassifier, name="dual-view"):
+class DualViewClassifier(NetworkClassifier, SearchingEstimator, name="dual-view"):
     """Learns over the given hypergraph and one built from the features, and fuses the two.
 
     It is after Wu et al. (Knowledge-Based Systems, 2021), with equations of our own. It also takes
@@ -167,7 +168,7 @@ class DualViewClassifier(NetworkClassifier, name="dual-view"):
             return SharedAttributes.fit(self.views_, sources)
         k = min(30, max(2, n_rows // 20)) if self.k == "auto" else self.k
         device = resolve_device(self.device)
-        return nearest_neighbors(self.views_, sources, k, self.metric, device)
+        return nearest_neighbors(self.views_, sources, k, self.metric, device, self.search)
 
     def _report_gaps_in_structure(self) -> None:
         super()._report_gaps_in_structure()

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from hyperloom.arrays import Matrix
 from hyperloom.distributed.team import current_team
 from hyperloom.errors import InputError, notify
-from hyperloom.estimators.hyperedges import HypergraphClassifier
+from hyperloom.estimators.hyperedges import HypergraphClassifier, SearchingEstimator
 from hyperloom.estimators.settings import (
     AUTO,
     FLAG,
@@ -156,7 +156,7 @@ class ChebyshevClassifier(SmoothingClassifier, HypergraphClassifier, name="cheby
 
 
 @settings
-class GCNClassifier(_PlainClassifier, name="gcn"):
+class GCNClassifier(_PlainClassifier, SearchingEstimator, name="gcn"):
     """The HGNN paper's baseline: a graph convolutional network (Kipf and Welling, 2017).
 
     Its graph is the one in ``hypergraph=build.neighborhoods(adjacency)``, or else the mean of the
@@ -179,4 +179,4 @@ class GCNClassifier(_PlainClassifier, name="gcn"):
         self, hypergraph: Hypergraph | None, sources: list[str], given: Supervision
     ) -> FittedGraph:
         top_k = self.top_k and min(self.top_k, len(given.labels))
-        return FittedGraph.fit(self.views_, sources, hypergraph, top_k, self.bandwidth)
+        return FittedGraph.fit(self.views_, sources, hypergraph, top_k, self.bandwidth, self.search)

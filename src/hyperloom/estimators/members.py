@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from scipy.special import softmax
 from sklearn.ensemble import RandomForestClassifier
 
+from hyperloom import disk
 from hyperloom.arrays import Matrix, dense
 from hyperloom.build.threads import spans, thread_count
 from hyperloom.estimators.base import NodeClassifier
@@ -33,7 +34,7 @@ class _PlainMember(NodeClassifier):
 
     _structure_type: ClassVar[Any] = FittedHypergraph
 
-    def _learn_from(self, x: Matrix, labels: np.ndarray) -> None:
+    def _learn_from(self, x: Matrix, rows: np.ndarray, labels: np.ndarray) -> None:
         raise NotImplementedError
 
     def _probabilities(self, x: Matrix) -> np.ndarray:
@@ -46,7 +47,7 @@ class _PlainMember(NodeClassifier):
     def _learn_from_all(self, given: Supervision) -> None:
         x, labels = self._features(), given.labels[given.train]
         self.n_epochs_, self.trained_classes_ = 0, np.unique(labels)
-        self._learn_from(x[given.train], labels)
+        self._learn_from(x, given.train, labels)
         self._keep(self._answers(x))
 
     def _answer(self, matrices: Mapping[str, Matrix], arrival: Arrival) -> Answers:
@@ -61,17 +62,18 @@ class _PlainMember(NodeClassifier):
 class LogisticMember(_PlainMember):
     """The baseline, so that the blend has no reason to do worse."""
 
-    def _learn_from(self, x: Matrix, labels: np.ndarray) -> None:
-        self.coefficients_, self.intercepts_ = logistic_regression(x, labels)
+    def _learn_from(self, x: Matrix, rows: np.ndarray, labels: np.ndarray) -> None:
+        self.coefficients_, self.intercepts_ = logistic_regression(x, rows, labels)
 
     def _probabilities(self, x: Matrix) -> np.ndarray:
-        return softmax(x @ self.coefficients_ + self.intercepts_, axis=1)
+        return softmax(disk.product(x, self.coefficients_) + self.intercepts_, axis=1)
 
 
 class ForestMember(_PlainMember):
     """A random forest, which finds a table's thresholds. Its trees are kept as plain arrays."""
 
-    def _learn_from(self, x: Matrix, labels: np.ndarray) -> None:
+    def _learn_from(self, x: Matrix, rows: np.ndarray, labels: np.ndarray) -> None:
+        x = x[rows]
         forest = RandomForestClassifier(
             max_leaf_nodes=_LEAVES,
             max_samples=min(len(labels), _ROWS_A_TREE),

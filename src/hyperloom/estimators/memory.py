@@ -1,4 +1,4 @@
-"""Refuse a fit that the machine has no room for, before the operating system kills it."""
+"""How much memory a fit may have. One without room is refused before the system kills it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -7,6 +7,8 @@ from pathlib import Path
 import psutil
 import torch
 
+from hyperloom.arrays import Matrix
+from hyperloom.disk import on_disk
 from hyperloom.errors import InputError
 
 _CURE = "Use fewer rows or columns, a smaller network (--set hidden=16) or --model spreading."
@@ -23,6 +25,11 @@ def capacity(device: torch.device) -> int:
     if device.type == "cuda":
         return torch.cuda.get_device_properties(device).total_memory
     return min([psutil.virtual_memory().total, *(limit for limit, _ in _limits())])
+
+
+def must_stay_on_disk(x: Matrix) -> bool:
+    """Whether `x` is a memory map that there is no room to copy."""
+    return on_disk(x) and x.nbytes > capacity(torch.device("cpu")) / 2
 
 
 def _limits() -> Iterator[tuple[int, int]]:

@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from hyperloom.arrays import Matrix
 from hyperloom.errors import InputError, counted, notify
+from hyperloom.estimators.memory import must_stay_on_disk
 from hyperloom.estimators.rows import Rows, align, is_dict_of_views
 from hyperloom.estimators.settings import (
     FLAG,
@@ -82,7 +83,13 @@ class NodeEstimator(StoredEstimator):
         """Return the views to build hyperedges from."""
         builds = hypergraph is None or is_dict_of_views(X) or self._always_builds
         wanted = () if self.structure_views is None and not builds else self.structure_views
-        return self.views_.select(wanted, "structure_views")
+        sources = self.views_.select(wanted, "structure_views")
+        if hypergraph is None or self.structure_views is not None:
+            return sources
+        for name in [name for name in sources if must_stay_on_disk(self.views_.matrices[name])]:
+            notify(f"Built no hyperedges from {name!r}: the search would not fit in memory.")
+            sources.remove(name)
+        return sources
 
     def _report_gaps_in_structure(self) -> None:
         self.n_isolated_ = int(self.structure_.isolated().sum())

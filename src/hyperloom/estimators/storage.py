@@ -84,7 +84,7 @@ class StoredEstimator(BaseEstimator):
 
     def _repeatable(self) -> bool:
         """Whether the keywords and the data alone decide the course of a fit."""
-        return getattr(self, "time_limit", None) is None
+        return True
 
     def _identity(self, arguments: tuple[Any, ...]) -> list[Any]:
         """Return what tells this fit from any other, once it has read its `arguments`."""

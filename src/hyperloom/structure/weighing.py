@@ -12,9 +12,10 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
+from hyperloom import disk
 from hyperloom.arrays import Matrix
 from hyperloom.ops.operator import Operator
-from hyperloom.ops.primitives import as_operand
+from hyperloom.ops.primitives import as_operand, as_streamed
 
 _SPREADING_FOLDS, _SPREADING_STEPS = 10, 4
 _PROBE_FOLDS, _PROBE_ROWS, _PROBE_RIDGE = 3, 300, 0.5
@@ -58,10 +59,10 @@ def choose_residual(
     A ridge classifier's scores are smoothed twice with each share. The smallest share wins unless
     another is clearly better, so the network stays the paper's wherever smoothing does no harm.
     """
-    x, outcomes = as_operand(features), []
+    x, outcomes = as_streamed(features), []
     for known, hidden in _folds(labels, _PROBE_FOLDS, rng):
         rows = rng.permutation(known)[:_PROBE_ROWS]
-        own = x @ _ridge(features[rows], labels[rows], labels.max() + 1)
+        own = x @ _ridge(disk.take(features, rows), labels[rows], labels.max() + 1)
         once = smoothing(own)
         terms = torch.stack([scores[hidden] for scores in (own, once, smoothing(once))], dim=-1)
         shares = torch.tensor([[r * r, 2 * r * (1 - r), (1 - r) ** 2] for r in _RESIDUALS])
