@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from hyperloom.hypergraph import Hypergraph
     from hyperloom.training.checkpoints import checkpoints
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "AllSetClassifier",
     "AutoClassifier",
