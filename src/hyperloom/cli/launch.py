@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from hyperloom.cli.terminal import say
+from hyperloom.cli.terminal import reporting, say
 
 if TYPE_CHECKING:
     from hyperloom.distributed.team import Team
@@ -36,7 +36,7 @@ def run_follower() -> None:
     """Train what the first process sends. This one reads and writes no file of the user's."""
     from hyperloom.estimators.teamwork import follow
 
-    with _joined() as team:
+    with reporting(), _joined() as team:
         follow(team)
 
 

@@ -24,7 +24,7 @@ _PATIENCE_FOR_WORK = timedelta(days=7)
 """Followers wait while the leader reads and searches. A dead peer is noticed at once regardless."""
 
 
-class LostContact(ConnectionError):
+class LostContact(Exception):
     """Another process has died, or no longer answers."""
 
 

@@ -1,6 +1,5 @@
 """Read one more modality: a table that is joined by id, or a matrix in row order."""
 
-import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,8 +12,7 @@ from hyperloom.arrays import Matrix, as_matrix
 from hyperloom.disk import on_disk
 from hyperloom.errors import InputError, counted
 from hyperloom.io.columns import read_features
-from hyperloom.io.files import ARCHIVE_ERRORS, check_archive
-from hyperloom.io.limits import check_claim
+from hyperloom.io.matrices import MATRIX_ENDINGS, open_matrix
 from hyperloom.io.nodes import read_ids
 from hyperloom.io.tables import listed, read_table
 
@@ -33,7 +31,7 @@ def read_view(
     `read_features`.
     """
     path = Path(path)
-    if path.suffix.lower() in (".npy", ".npz"):
+    if path.suffix.lower() in MATRIX_ENDINGS:
         return _read_matrix(path, len(ids)), []
     table = read_table(path, encoding)
     key = table.find(id_column or "id") or table.find("id") or table.find("node")
@@ -58,34 +56,11 @@ def read_view(
 
 
 def _read_matrix(path: Path, n_rows: int) -> Matrix:
-    if not path.is_file():
-        raise InputError(f"{path} does not exist. Check the path given to --view.")
-    try:
-        if path.suffix.lower() == ".npz":
-            with zipfile.ZipFile(path) as archive:
-                check_archive(path, archive)
-            values = sp.load_npz(path)
-        else:
-            # A map allocates nothing for a header that claims more than the file holds.
-            values = np.lib.format.open_memmap(path, mode="r")
-        # SciPy trusts the indices in a file when it converts between formats.
-        if hasattr(values, "check_format"):
-            values.check_format(full_check=True)
-    except InputError:
-        raise
-    except (OSError, ValueError, KeyError, MemoryError, *ARCHIVE_ERRORS) as error:
+    values = open_matrix(path)
+    if values.shape[0] != n_rows:
         raise InputError(
-            f"{path.name} cannot be read as a matrix of numbers ({error}). Write .npy with "
-            "numpy.save and .npz with scipy.sparse.save_npz. Pickled objects are never loaded."
-        ) from None
-    if (found := values.shape[0] if values.ndim else 0) != n_rows:
-        raise InputError(
-            f"{path.name} has {counted(found, 'row')}, but the table has {n_rows:,}. "
+            f"{path.name} has {counted(values.shape[0], 'row')}, but the table has {n_rows:,}. "
             "A matrix needs one row for each row of the table, in the same order."
         )
-    if sp.issparse(values):
-        check_claim(path.name, values.shape[-1], "columns", values.nnz)
-    else:
-        values = values[:, None] if values.ndim == 1 else values
-        values = values if on_disk(values) else np.array(values)
-    return as_matrix(values, path.name)
+    stays = sp.issparse(values) or on_disk(values)
+    return as_matrix(values if stays else np.array(values), path.name)
