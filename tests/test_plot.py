@@ -133,6 +133,10 @@ def test_a_map_samples_but_keeps_the_highlighted(ax):
     assert [(text.get_text(), *text.xy) for text in ax.texts] == [("r123", 123, 1)]
 
 
+def test_one_of_a_models_own_ids_can_be_highlighted(ax, model):
+    assert texts(plot.embeddings(model, highlight=model.nodes_[7], ax=ax)) == ["7"]
+
+
 def test_rare_classes_are_grey_beyond_the_colours(ax):
     classes = [*range(30), *range(11, 30)]
     plot.embeddings(np.random.default_rng(0).random((49, 2)), classes, ax=ax)

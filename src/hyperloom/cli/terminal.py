@@ -1,6 +1,5 @@
 """What reaches the terminal: results on standard output, notices and errors on standard error."""
 
-import re
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
@@ -9,17 +8,16 @@ from typing import Any
 
 import typer
 
+from hyperloom.display import spelt_out
 from hyperloom.errors import InputError, Notice
-
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def say(line: str = "", *, error: bool = False) -> None:
     """Print one line. Control codes in users' text are spelt out rather than obeyed."""
     stream = sys.stderr if error else sys.stdout
-    text = _CONTROL.sub(lambda code: ascii(code[0])[1:-1], line)
     encoding = stream.encoding or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+    encoded = spelt_out(line).encode(encoding, "backslashreplace")
+    print(encoded.decode(encoding), file=stream, flush=True)
 
 
 def say_table(rows: Sequence[Sequence[str]], indent: str = "  ") -> None:

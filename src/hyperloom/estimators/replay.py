@@ -58,7 +58,7 @@ class Replay:
         self._model = model
         blended = isinstance(model, AutoClassifier)
         parts = {name: model._members[name] for name in model.weights_} if blended else {"": model}
-        own = _joined(model, np.array([row])) if model.feature_views_ else (1, 0)
+        own = features_of(model, np.array([row])) if model.feature_views_ else (1, 0)
         self.features = sp.csr_array(own)
         self.features.eliminate_zeros()
 
@@ -73,7 +73,7 @@ class Replay:
         budget = _NODES_FOR_A_MODULE if isinstance(model, ModuleClassifier) else budget
         self.around = Surroundings(by_node, by_edge, row, max(map(_hops, parts.values())), budget)
 
-        x = _with_blanks(_joined(model, self.around.nodes), self.around) if matrices else None
+        x = _with_blanks(features_of(model, self.around.nodes), self.around) if matrices else None
         self._parts = {
             name: _Local(part, model.hypergraph_, self.around, x, self.features)
             for name, part in parts.items()
@@ -189,7 +189,7 @@ def _hops(model: Any) -> int:
     return max(1, getattr(model, "layers", 2) * getattr(model, "order", 1))
 
 
-def _joined(model: Any, rows: np.ndarray) -> Matrix:
+def features_of(model: Any, rows: np.ndarray) -> Matrix:
     """Return the features of some fitted rows, and read no others."""
     names, views = model.feature_views_, model.views_
     return views.join(names, {name: disk.take(views.matrices[name], rows) for name in names})

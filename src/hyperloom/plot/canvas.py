@@ -9,6 +9,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.patheffects import withStroke
 
+from hyperloom.display import shown
+
 INK, GREY = "#222222", "#b4b4b4"
 _PAIRS = [colormaps["tab20"](i) for i in range(20) if i not in (14, 15)]
 COLORS = [*_PAIRS[::2], colormaps["tab20b"](0), *_PAIRS[1::2]]
@@ -23,9 +25,7 @@ def axes(ax: Axes | None) -> Axes:
 
 def printable(value: Any) -> str:
     """Return an id or a class on one short line, with control codes spelt out."""
-    text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(value))
-    # Long ids, such as paths, differ at their ends.
-    return text if len(text) <= _LONGEST else f"{text[:22]}…{text[-17:]}"
+    return shown(value, _LONGEST)
 
 
 def write(ax: Axes, text: str, point: Any, drop: float = 0, **style: Any) -> None:

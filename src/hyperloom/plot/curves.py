@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from hyperloom.curves import curves_of
 from hyperloom.errors import InputError
 from hyperloom.plot.canvas import COLORS, INK, axes, legend
 
@@ -32,7 +33,7 @@ def learning_curves(
     """
     if metric not in _CURVES:
         raise InputError(f"metric must be 'loss' or 'accuracy'; got {metric!r}.")
-    if not (histories := _histories(model)):
+    if not (histories := curves_of(model)):
         raise InputError(
             f"This {type(model).__name__} has no learning curves: it is not fitted, or it trained "
             "no network."
@@ -40,7 +41,7 @@ def learning_curves(
     curves = {
         key: style
         for key, style in _CURVES[metric].items()
-        if any(history.get(key) for history in histories.values())
+        if any(getattr(history, key) for history in histories.values())
     }
     if not curves:
         raise InputError("No rows were held out, so there is no accuracy. Use metric='loss'.")
@@ -48,11 +49,10 @@ def learning_curves(
     ax, entries = axes(ax), []
     for (name, history), color in zip(histories.items(), COLORS, strict=False):
         for key, (_, dashes) in curves.items():
-            values = history.get(key, [])
+            values = getattr(history, key)
             marker = "." if len(values) < 20 else ""
             ax.plot(np.arange(len(values)) + 1, values, color=color, ls=dashes, marker=marker)
-            if values and key != "loss":
-                best = history["best_epoch"]
+            if key != "loss" and (best := history.best_epoch):
                 ax.scatter(best, values[best - 1], color=color, edgecolors=INK, zorder=3)
         entries.append((Line2D([], [], color=color), name))
     entries += [(Line2D([], [], color=INK, ls=dashes), rows) for rows, dashes in curves.values()]
@@ -66,10 +66,3 @@ def learning_curves(
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(axis="y", alpha=0.25)
     return ax
-
-
-def _histories(model: Any) -> dict[str, dict[str, Any]]:
-    if losses := getattr(model, "loss_curve_", None):
-        return {model.model_name: {"loss": losses}}
-    networks = getattr(model, "_members", {getattr(model, "model_name", ""): model})
-    return {name: vars(one.history_) for name, one in networks.items() if hasattr(one, "history_")}

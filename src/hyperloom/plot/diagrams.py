@@ -1,6 +1,5 @@
-"""Hypergraphs as outlines round their members: a small one whole, or a piece of a large one."""
+"""Choose what a diagram shows: a small hypergraph whole, or a piece of a large one."""
 
-import textwrap
 from collections.abc import Hashable, Sequence
 from itertools import zip_longest
 from typing import Any
@@ -8,21 +7,15 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb, to_rgba
-from matplotlib.patches import PathPatch
-from matplotlib.path import Path
-from scipy.spatial.distance import cdist
 
 from hyperloom.errors import InputError, counted, notify
 from hyperloom.hypergraph import Group, Hypergraph
-from hyperloom.plot.canvas import axes, printable, title, write
-from hyperloom.plot.layout import lay_out
-from hyperloom.plot.nodes import Nodes, draw_dots, draw_ring
-from hyperloom.plot.outlines import outlines
+from hyperloom.plot.canvas import axes, printable, title
+from hyperloom.plot.drawing import draw_diagram
+from hyperloom.plot.nodes import Nodes
 
 MOST_NODES, MOST_EDGES = 200, 100
-_MOST_IDS, _MOST_NAMES, _LINE = 80, 25, 10
-_TINTS = ["#5b8fd0", "#e39b3b", "#4daf8d", "#d9708f", "#8f7cc9", "#a8a83a", "#3fb0c4", "#b9805c"]
+_MOST_NAMES = 25
 
 
 def hypergraph(source: Any, classes: Any = None, *, seed: int = 0, ax: Axes | None = None) -> Axes:
@@ -51,7 +44,7 @@ def hypergraph(source: Any, classes: Any = None, *, seed: int = 0, ax: Axes | No
         )
     named = whole.edge_ids is not None and given and len(edges) <= _MOST_NAMES
     names = [_name(whole, edge, nodes, given) for edge in edges] if named else []
-    return _draw(axes(ax), nodes, whole.incidence()[:, edges].toarray() > 0, names, seed)
+    return draw_diagram(axes(ax), nodes, whole.incidence()[:, edges].toarray() > 0, names, seed)
 
 
 def surroundings(
@@ -102,7 +95,7 @@ def surroundings(
     ax = axes(ax)
     part = f"{len(edges)} of " * (len(edges) < own.nnz)
     title(ax, f"{printable(node)}: {part}{counted(own.nnz, 'hyperedge')}")
-    return _draw(ax, nodes.take(rows), piece, names, seed, int(rows.searchsorted(row)))
+    return draw_diagram(ax, nodes.take(rows), piece, names, seed, int(rows.searchsorted(row)))
 
 
 def _read(source: Any, classes: Any) -> tuple[Hypergraph, Nodes, Sequence[Group]]:
@@ -145,52 +138,3 @@ def _name(whole: Hypergraph, edge: int, nodes: Nodes, given: Sequence[Group]) ->
         return prefix * (len(rivals) > 1) + f"{relation} {printable(nodes.ids[edge - group.start])}"
     name = edge - group.start if whole.edge_ids is None else whole.edge_ids[edge]
     return prefix * (len(given) > 1 or group not in given) + printable(name)
-
-
-def _draw(
-    ax: Axes, nodes: Nodes, members: np.ndarray, names: list[str], seed: int, focus: int = -1
-) -> Axes:
-    points = lay_out(members, seed)
-    paths = outlines(points, members)
-    tints = [_TINTS[edge % len(_TINTS)] for edge in range(len(paths))]
-    opacity = min(0.14, 0.6 / members.sum(axis=1).max(initial=1))
-    for path, tint in zip(paths, tints, strict=True):
-        fill = to_rgba(tint, opacity)
-        ax.add_artist(PathPatch(path, facecolor=fill, edgecolor=tint, linewidth=1.2))
-    center, span = (points.max(axis=0) + points.min(axis=0)) / 2, np.ptp(points, axis=0)
-    span = np.maximum(span + 2.2, 5)
-    (left, bottom), (right, top) = center - span / 2, center + span / 2
-    ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
-    ax.set_axis_off()
-
-    # Dots and letters are sized in points, and shrink as the picture gets fuller.
-    pixels = np.multiply(ax.get_position(original=True).size, ax.figure.bbox.size)
-    unit = (pixels / span).min() * 72 / ax.figure.dpi
-    dot, font = np.clip(0.26 * unit, 3, 9), np.clip(0.3 * unit, 6, 9.5)
-    draw_dots(ax, nodes, points, dot)
-    for row, (node, point) in enumerate(zip(nodes.ids, points, strict=True)):
-        text = textwrap.fill(printable(node), _LINE, break_long_words=False, break_on_hyphens=False)
-        if row == focus:
-            draw_ring(ax, point, 2 * dot)
-            write(ax, text, point, dot + 2, size=font, weight="bold")
-        elif len(points) <= _MOST_IDS:
-            fitting = 2.6 * unit / max(map(len, text.split("\n"))) if text else font
-            write(ax, text, point, dot / 2 + 2, size=np.clip(fitting, 5, font))
-    taken = np.vstack([points, points - [0, font / unit]])
-    for edge, name in enumerate(names):
-        width = 0.6 * font / unit * len(name)
-        covered = _spot(paths[edge], paths[:edge] + paths[edge + 1 :], taken, width)
-        taken = np.vstack([taken, covered])
-        ink = tuple(0.7 * np.array(to_rgb(tints[edge])))
-        frame = {"boxstyle": "round,pad=0.2", "facecolor": "white", "edgecolor": tints[edge]}
-        write(ax, name, covered.mean(axis=0), size=font, color=ink, bbox=frame, path_effects=[])
-    return ax
-
-
-def _spot(path: Path, others: list[Path], taken: np.ndarray, width: float) -> np.ndarray:
-    """Return points along a name of `width`, on the outline and clear of all else."""
-    spots = np.asarray(path.vertices)[:: len(path) // 100 + 1]
-    covered = spots[:, None] + np.linspace([-width / 2, 0], [width / 2, 0], 9)
-    free = cdist(covered.reshape(-1, 2), taken).reshape(len(spots), -1).min(axis=1)
-    foreign = sum(other.contains_points(spots) for other in others)
-    return covered[(free - 0.3 * foreign).argmax()]

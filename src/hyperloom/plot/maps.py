@@ -44,7 +44,7 @@ def embeddings(
     if rows < 1:
         raise InputError(f"rows must be 1 or more; got {rows!r}.")
     vectors, nodes = _read(source, classes)
-    named = [highlight] if isinstance(highlight, str | int) else highlight
+    named = [highlight] if pd.api.types.is_scalar(highlight) else highlight
     marked, count = np.array([nodes.row_of(node) for node in named], int), len(nodes.ids)
     sample = np.random.default_rng(seed).choice(count, min(count, rows), replace=False)
     drawn = np.union1d(sample, marked)

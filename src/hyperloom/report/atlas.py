@@ -7,8 +7,8 @@ import numpy as np
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
+from hyperloom.display import LONGEST, opening, shown
 from hyperloom.projection import project
-from hyperloom.report.display import LONGEST, opening, shown
 from hyperloom.report.judged import largest
 
 MOST_DRAWN, MOST_SEARCHED, MOST_BYTES = 4_000, 100_000, 3_500_000

@@ -1,8 +1,12 @@
 """Learning curves, as coordinates in percent of a chart's frame."""
 
+import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from hyperloom.curves import curves_of
 
 _MOST_POINTS, _MOST_STEPS = 200, 4
 
@@ -18,30 +22,19 @@ class Chart(NamedTuple):
 
 
 def learning_curves(model: Any) -> dict[str, list[Chart]]:
-    """Return the charts of a classifier's network, or of each network that a blend kept."""
+    """Return the charts of a model's network, or of each network that a blend kept."""
     found = {}
-    for name, network in getattr(model, "_members", {model.model_name: model}).items():
-        if (history := getattr(network, "history_", None)) is None:
-            continue
-        kept = history.best_epoch if history.validation_loss else None
-        found[name] = [chart("Loss", kept, training=history.loss, held=history.validation_loss)]
+    for name, (loss, held_out_loss, accuracy, kept) in curves_of(model).items():
+        found[name] = [chart("Loss", kept, training=loss, held=held_out_loss)]
         if kept:
-            percent = [100 * accuracy for accuracy in history.validation_accuracy]
-            found[name].append(chart("Accuracy, %", kept, held=percent))
+            found[name].append(chart("Accuracy, %", kept, held=[100 * share for share in accuracy]))
     return found
 
 
-def chart(title: str, kept: int | None, **series: list[float]) -> Chart:
+def chart(title: str, kept: int | None, **series: Sequence[float]) -> Chart:
     """Draw each of `series`, one value an epoch, on an axis with round ticks."""
     curves = {name: np.array(values) for name, values in series.items() if values}
-    values = np.concatenate(list(curves.values()))
-    values = values[np.isfinite(values)]
-    low, high = values.min(), values.max()
-    low, high = (low, high) if high - low > 1e-3 else (min(0, low), max(1, high))
-    least = (high - low) / _MOST_STEPS
-    steps = np.array([1, 2, 2.5, 5, 10]) * 10 ** np.floor(np.log10(least))
-    step = steps[steps >= least][0]
-    ticks = step * np.arange(np.ceil(high / step), np.floor(low / step) - 1, -1) + 0
+    ticks = _ticks(np.concatenate(list(curves.values())))
     epochs, lines = max(map(len, curves.values())), {}
     for name, curve in curves.items():
         at = np.linspace(0, epochs - 1, min(max(epochs, 2), _MOST_POINTS)).round().astype(int)
@@ -51,3 +44,15 @@ def chart(title: str, kept: int | None, **series: list[float]) -> Chart:
             f"{a:.1f},{b:.1f}" for a, b in zip(x, y, strict=True) if np.isfinite(b)
         )
     return Chart(title, lines, [f"{tick:g}" for tick in ticks], epochs, kept)
+
+
+def _ticks(values: np.ndarray) -> np.ndarray:
+    """Return a few round numbers that span the finite `values`, from the top."""
+    values = values[np.isfinite(values)]
+    low, high = values.min(), values.max()
+    if high - low <= 1e-3:
+        low, high = min(0, low), max(1, high)
+    least = (high - low) / _MOST_STEPS
+    steps = np.array([1, 2, 2.5, 5, 10]) * 10 ** np.floor(np.log10(least))
+    step = steps[steps >= least][0]
+    return step * np.arange(math.ceil(high / step), math.floor(low / step) - 1, -1)

@@ -8,9 +8,9 @@ import scipy.sparse as sp
 from scipy.special import softmax
 from sklearn.feature_extraction.text import TfidfTransformer
 
-from hyperloom import disk
 from hyperloom.arrays import Matrix, dense, reciprocal
 from hyperloom.estimators.blending import FLOOR, blend_weights
+from hyperloom.estimators.replay import features_of
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.text.tokens import tokenize
 
@@ -62,14 +62,11 @@ def _examined(model: Any) -> tuple[np.ndarray, int]:
     """
     rows = np.random.default_rng(0).permutation(np.flatnonzero(model.labels_ >= 0))
     if hasattr(model, "texts_"):
-        most, widths = _MOST_TEXTS, []
+        most, width = _MOST_TEXTS, 0
     else:
         views = (model.views_.matrices[name] for name in model.feature_views_)
-        most, widths = (
-            _MOST_ROWS,
-            [x.nnz // x.shape[0] if sp.issparse(x) else x.shape[1] for x in views],
-        )
-    half = max(100, min(most, _MOST_CELLS // (len(model.classes_) + sum(widths))) // 2)
+        most, width = _MOST_ROWS, sum(x.size // x.shape[0] for x in views)
+    half = max(100, min(most, _MOST_CELLS // (len(model.classes_) + width)) // 2)
     if len(rows) <= 2 * half:
         return rows, len(rows)
     others = rows[half:]
@@ -84,9 +81,7 @@ def _features(model: Any, rows: np.ndarray) -> list[Matrix]:
         counts = tokenize([text[:_CHARACTERS] for text in model.texts_[rows]] + ["a"]).by_text()
         return [sp.csr_array(TfidfTransformer(sublinear_tf=True).fit_transform(counts))[:-1]]
     ascending, back = np.unique(rows, return_inverse=True)
-    matrices = model.views_.matrices
-    some = {name: disk.take(matrices[name], ascending)[back] for name in model.feature_views_}
-    return [model.views_.join(model.feature_views_, some)] if some else []
+    return [features_of(model, ascending)[back]] if model.feature_views_ else []
 
 
 def _by_class_means(x: Matrix, labels: np.ndarray, n_random: int, n_classes: int) -> np.ndarray:
@@ -96,6 +91,7 @@ def _by_class_means(x: Matrix, labels: np.ndarray, n_random: int, n_classes: int
     products, squares = dense(x @ sums.T), (x * x).sum(axis=1)[:n_random]
     lengths = np.tile((sums * sums).sum(axis=1), (len(labels), 1))
     counts = np.tile(np.bincount(own[1], minlength=n_classes).astype(float), (len(labels), 1))
+    # Take each row out of its own class's sum, whose squared length is in `lengths`.
     lengths[own] += squares - 2 * products[own]
     products[own] -= squares
     counts[own] -= 1

@@ -61,13 +61,11 @@ def confusion(judged: Judged, most: int) -> Confusion:
 def commonest_mistakes(judged: Judged, most: int) -> list[tuple[Any, Any, int]]:
     """Return the true class, the answer and the number of rows."""
     _, truth, answers, classes = judged
-    pairs, counts = np.unique(
-        (len(classes) * truth + answers)[truth != answers], return_counts=True
-    )
-    return [
-        (classes[pairs[i] // len(classes)], classes[pairs[i] % len(classes)], int(counts[i]))
-        for i in np.argsort(-counts, kind="stable")[:most]
-    ]
+    pairs = len(classes) * truth + answers
+    mistakes, counts = np.unique(pairs[truth != answers], return_counts=True)
+    worst = np.argsort(-counts, kind="stable")[:most]
+    labels, taken_for = np.divmod(mistakes[worst], len(classes))
+    return list(zip(classes[labels], classes[taken_for], counts[worst].tolist(), strict=True))
 
 
 def largest(sizes: np.ndarray, most: int) -> np.ndarray:

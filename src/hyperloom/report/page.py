@@ -9,11 +9,11 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hyperloom import __version__
+from hyperloom.display import opening, shown
 from hyperloom.errors import counted
 from hyperloom.report import wording
 from hyperloom.report.atlas import as_json, atlas
-from hyperloom.report.curves import chart, learning_curves
-from hyperloom.report.display import opening, shown
+from hyperloom.report.curves import learning_curves
 from hyperloom.report.doubts import doubted_labels
 from hyperloom.report.highlights import highlighted_texts
 from hyperloom.report.judged import Judged, class_scores, commonest_mistakes, confusion
@@ -49,7 +49,6 @@ def classifier_page(
         reading=reading,
         metrics=metrics,
         verdict=verdict(model, metrics),
-        curves=learning_curves(model),
         confusion=confusion(judged, _CLASSES_IN_MATRIX) if scored else None,
         mistakes=commonest_mistakes(judged, _MISTAKES),
         class_scores=class_scores(judged),
@@ -61,9 +60,7 @@ def classifier_page(
 
 def embedder_page(name: str, reading: dict[str, list[list[str]]], model: Any) -> str:
     """Return the report of an `Embedder`. See `classifier_page`."""
-    losses = model.loss_curve_
-    curves = {model.method: [chart("Loss", None, training=losses)]} if losses else {}
-    return _render("embedder.html", model, pinned=[], name=name, reading=reading, curves=curves)
+    return _render("embedder.html", model, pinned=[], name=name, reading=reading)
 
 
 def _render(template: str, model: Any, pinned: list[int], **sections: Any) -> str:
@@ -88,6 +85,7 @@ def _render(template: str, model: Any, pinned: list[int], **sections: Any) -> st
         sections,
         model=model,
         wording=wording,
+        curves=learning_curves(model),
         atlas=atlas(model, pinned),
         places={row: place for place, row in enumerate(dict.fromkeys(pinned))},
         listed=_LISTED,

@@ -43,9 +43,5 @@ def histogram(sizes: np.ndarray) -> list[tuple[str, int]]:
     """
     bounds = np.geomspace(sizes.min() + 1, sizes.max() + 2, _MOST_RANGES + 1).round() - 1
     bounds = np.unique(bounds).astype(int).tolist()
-    return [
-        (f"{start:,}" + f" to {stop - 1:,}" * (stop > start + 1), int(count))
-        for (start, stop), count in zip(
-            pairwise(bounds), np.histogram(sizes, bounds)[0], strict=True
-        )
-    ]
+    ranges = [f"{a:,}" if b == a + 1 else f"{a:,} to {b - 1:,}" for a, b in pairwise(bounds)]
+    return list(zip(ranges, np.histogram(sizes, bounds)[0].tolist(), strict=True))

@@ -1,10 +1,15 @@
-"""Users' text, made fit to show."""
+"""Users' text, made fit to show in a terminal, a page or a picture."""
 
 import re
 from typing import Any
 
 LONGEST = 100
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def spelt_out(text: str) -> str:
+    """Return `text` with an escape sequence in place of each control code."""
+    return text if text.isprintable() else _CONTROL.sub(lambda code: ascii(code[0])[1:-1], text)
 
 
 def shown(value: Any, longest: int = LONGEST) -> str:
@@ -18,7 +23,7 @@ def shown(value: Any, longest: int = LONGEST) -> str:
     text = str(value)
     if len(text) > longest:
         text = f"{text[: longest // 2]}…{text[-(longest // 2) :]}"
-    return text if text.isprintable() else _CONTROL.sub(lambda code: ascii(code[0])[1:-1], text)
+    return spelt_out(text)
 
 
 def opening(text: str) -> str:
