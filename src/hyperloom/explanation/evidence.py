@@ -1,8 +1,8 @@
 """Why a node got its answer, in the user's own names."""
 
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
-from hyperloom.text.explanation import Explanation
+from hyperloom.text.explanation import as_dict
 
 
 class Hyperedge(NamedTuple):
@@ -55,4 +55,4 @@ class NodeExplanation(NamedTuple):
 
     def as_dict(self) -> dict[str, Any]:
         """Return plain values, ready for JSON."""
-        return Explanation.as_dict(cast(Explanation, self))
+        return as_dict(self)

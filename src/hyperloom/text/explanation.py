@@ -51,10 +51,15 @@ class Explanation(NamedTuple):
 
     def as_dict(self) -> dict[str, Any]:
         """Return plain values, ready for JSON."""
-        return {
-            name: [item._asdict() for item in value] if isinstance(value, list) else value
-            for name, value in self._asdict().items()
-        }
+        return as_dict(self)
+
+
+def as_dict(explanation: Any) -> dict[str, Any]:
+    """Return a named tuple as a dict, and so too the items of its lists."""
+    return {
+        name: [item._asdict() for item in value] if isinstance(value, list) else value
+        for name, value in explanation._asdict().items()
+    }
 
 
 def evidence(
