@@ -15,7 +15,7 @@ from hyperloom.hypergraph import Hypergraph
 from hyperloom.io.formats import for_learning
 from hyperloom.io.hif import from_document
 from hyperloom.io.limits import check_claim
-from hyperloom.io.member_lists import membership_frame
+from hyperloom.io.memberships import membership_frame
 from hyperloom.io.records import Records, records_of
 
 _HYPEREDGE = "hyperedge"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from hyperloom.errors import InputError, notify
 from hyperloom.hypergraph import Hypergraph
-from hyperloom.io import hif, member_lists, numbered
+from hyperloom.io import hif, lines, memberships, numbered
 from hyperloom.io.atomic import replacing
 from hyperloom.io.files import ending
 from hyperloom.io.records import AnnotatedHypergraph, Records, records_of
@@ -35,13 +35,11 @@ MATRIX_MARKET = Format(
     numbered.write_matrix_market,
     {"membership weights", "isolated nodes", "empty hyperedges"},
 )
-LINES = Format(
-    "one hyperedge a line", member_lists.read_lines, member_lists.write_lines, {"node ids"}
-)
+LINES = Format("one hyperedge a line", lines.read_lines, lines.write_lines, {"node ids"})
 MEMBERSHIPS = Format(
     "membership table",
-    member_lists.read_memberships,
-    member_lists.write_memberships,
+    memberships.read_memberships,
+    memberships.write_memberships,
     {"node ids", "hyperedge ids", "hyperedge weights", "membership weights"}
     | {"isolated nodes", "empty hyperedges"},
 )

@@ -11,12 +11,12 @@ from hyperloom.errors import InputError, counted
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.io.cells import holds_numbers, holds_text, name_key
 from hyperloom.io.formats import for_learning, read_records
+from hyperloom.io.json_lines import json_column
 from hyperloom.io.layout import Sheet
 from hyperloom.io.limits import check_grid
 from hyperloom.io.pairs import id_cells, positions
 from hyperloom.io.records import Records, text_ids
 from hyperloom.io.tables import Table, as_table, listed
-from hyperloom.io.typed import json_column
 
 
 def read_hypergraph(

@@ -13,9 +13,10 @@ from hyperloom.errors import InputError, counted
 from hyperloom.io.cells import Cells, as_text, empty, holds_numbers, holds_text, name_key, tidied
 from hyperloom.io.delimited import read_delimited
 from hyperloom.io.files import ending
+from hyperloom.io.json_lines import read_json_lines
 from hyperloom.io.layout import Sheet, drop_empty_rows, drop_totals
 from hyperloom.io.parquet import read_parquet
-from hyperloom.io.typed import read_json_lines, read_xlsx
+from hyperloom.io.xlsx import read_xlsx
 
 _READERS = {
     ".xlsx": read_xlsx,

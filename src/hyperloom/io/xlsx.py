@@ -1,20 +1,16 @@
-"""Read the formats whose cells have types: xlsx and JSON Lines."""
+"""Read an Excel workbook."""
 
 import io
 import re
 import zipfile
-from contextlib import suppress
-from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from hyperloom.errors import InputError
-from hyperloom.io.cells import Cells, nested_cells, value_text
-from hyperloom.io.files import ARCHIVE_ERRORS, check_archive, parse_json, read_bytes, read_text
+from hyperloom.io.cells import value_text
+from hyperloom.io.files import ARCHIVE_ERRORS, check_archive, read_bytes
 from hyperloom.io.layout import HEAD_ROWS, Sheet, find_header, transposed
 from hyperloom.io.limits import check_grid
 
@@ -54,29 +50,6 @@ def read_xlsx(path: Path, encoding: str | None) -> Sheet:
     return Sheet(transposed(rows[top + start :]), lines, "row", repairs=repairs)
 
 
-def read_json_lines(path: Path, encoding: str | None) -> Sheet:
-    text, repairs = read_text(path, encoding)
-    records, lines = [], []
-    # `splitlines` would also split at the Unicode separators that JSON strings may hold.
-    for line, source in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
-        if not source.strip():
-            continue
-        try:
-            if not isinstance(record := parse_json(source), dict):
-                raise ValueError(f"it starts with {source.strip()[0]!r}")
-        except ValueError as error:
-            raise InputError(
-                f"{path.name}, line {line} is not a JSON object ({getattr(error, 'msg', error)}). "
-                'Write each row on one line, such as {"id": "a", "age": 31}.'
-            ) from None
-        records.append(record)
-        lines.append(line)
-    names = list(dict.fromkeys(chain.from_iterable(records)))
-    check_grid(path.name, len(records), len(names), len(text), "Use the same keys on every line.")
-    columns = [json_column([record.get(name) for record in records]) for name in names]
-    return Sheet(columns, np.array(lines), names=names, repairs=repairs)
-
-
 def _check_extent(xml: bytes, name: str, size: int) -> None:
     """Refuse a sheet with a far-off cell: the reader would fill the whole rectangle up to it."""
     letters, rows = set(), 0
@@ -87,15 +60,3 @@ def _check_extent(xml: bytes, name: str, size: int) -> None:
     columns = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(last)))
     cure = f"Delete the stray cells, which reach column {last.decode()} and row {rows}."
     check_grid(name, rows, columns, size, cure)
-
-
-def json_column(values: list[Any]) -> Cells:
-    """Return JSON values as numbers if all are, else as text. Nested ones are refused when used."""
-    types = set(map(type, values)) - {type(None)}
-    if types & {list, dict}:
-        return nested_cells(len(values))
-    if types <= {int, float}:
-        # Whole numbers that would lose digits raise, and are kept as text.
-        with suppress(OverflowError, pa.ArrowInvalid):
-            return pa.array(values, pa.float64() if float in types else pa.int64())
-    return pa.array(list(map(value_text, values)), pa.large_string())
