@@ -14,10 +14,14 @@ from hyperloom import InputError
 from hyperloom.arrays import dense
 from hyperloom.build import search
 from hyperloom.build.metrics import METRICS, Rows
-from hyperloom.build.search import NeighborIndex, nearest
+from hyperloom.build.search import NeighborIndex
 from hyperloom.build.tiles import TileScreen
 
 N = 301
+
+
+def nearest(points, k, queries=None, **keywords):
+    return NeighborIndex(points, **keywords).search(k, queries)
 
 
 def one_hot(rng, *sizes):

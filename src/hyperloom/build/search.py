@@ -51,18 +51,6 @@ class Neighbors(NamedTuple):
         return sp.csc_array(columns, shape=(n_points, n_queries)).tocsr()
 
 
-def nearest(
-    points: Matrix,
-    k: int,
-    *,
-    queries: Matrix | None = None,
-    metric: str = "euclidean",
-    device: Any = "cpu",
-) -> Neighbors:
-    """Return each query's `k` nearest points. See `NeighborIndex`."""
-    return NeighborIndex(points, metric, device).search(k, queries)
-
-
 class NeighborIndex:
     """Points prepared for exact search. What a search sets up is kept for the next.
 

@@ -5,11 +5,11 @@ from functools import partial
 from hyperloom.datasets.corpora import CORPORA, load_corpus
 from hyperloom.estimators.auto_text import AutoTextClassifier
 from hyperloom.experiments import hypergat
-from hyperloom.experiments.protocol import Experiment, Trial
+from hyperloom.experiments.protocol import Experiment, Trial, inductive
 
 
 def _trials(name: str) -> dict[str, Trial]:
-    return {"auto": hypergat.inductive(AutoTextClassifier, load_corpus(name))}
+    return {"auto": inductive(AutoTextClassifier, load_corpus(name))}
 
 
 EXPERIMENTS = {

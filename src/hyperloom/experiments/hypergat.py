@@ -1,13 +1,11 @@
 """The HyperGAT paper's five corpora, and its ablations."""
 
-import time
-from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from hyperloom.datasets.corpora import Corpus, load_corpus
+from hyperloom.datasets.corpora import load_corpus
 from hyperloom.estimators.hypergat import HyperGATClassifier
-from hyperloom.experiments.protocol import Experiment, Outcome, Trial
+from hyperloom.experiments.protocol import Experiment, Trial, inductive
 
 _VARIANTS: dict[str, dict[str, Any]] = {
     "HyperGAT": {},
@@ -16,20 +14,6 @@ _VARIANTS: dict[str, dict[str, Any]] = {
     "No topic hyperedges": {"topics": 0},
     "One layer": {"layers": 1},
 }
-
-
-def inductive(model: type, corpus: Corpus, /, **preset: Any) -> Trial:
-    """Return the trial that fits ``model(**preset)`` without ever seeing a test text."""
-    texts, labels, train, test = corpus
-
-    def trial(seed: int, keywords: Mapping[str, Any]) -> Outcome:
-        estimator = model(random_state=seed).set_params(**preset | dict(keywords))
-        start = time.perf_counter()
-        estimator.fit(texts[train], labels[train])
-        seconds = time.perf_counter() - start
-        return Outcome(estimator.score(texts[test], labels[test]), seconds)
-
-    return trial
 
 
 def _trials(name: str, **preset: Any) -> dict[str, Trial]:

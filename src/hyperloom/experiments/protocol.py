@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hyperloom.datasets import Dataset, Split
+from hyperloom.datasets.corpora import Corpus
 from hyperloom.errors import Notice
 
 
@@ -84,5 +85,19 @@ def transductive(
         return Outcome(
             np.mean(estimator.transduction_[rows.test] == data.labels[rows.test]), seconds
         )
+
+    return trial
+
+
+def inductive(model: type, corpus: Corpus, /, **preset: Any) -> Trial:
+    """Return the trial that fits ``model(**preset)`` without ever seeing a test text."""
+    texts, labels, train, test = corpus
+
+    def trial(seed: int, keywords: Mapping[str, Any]) -> Outcome:
+        estimator = model(random_state=seed).set_params(**preset | dict(keywords))
+        start = time.perf_counter()
+        estimator.fit(texts[train], labels[train])
+        seconds = time.perf_counter() - start
+        return Outcome(estimator.score(texts[test], labels[test]), seconds)
 
     return trial
