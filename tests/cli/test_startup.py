@@ -1,10 +1,13 @@
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
+from hyperloom.cli import launch, process
 from hyperloom.cli.app import app
 from hyperloom.cli.catalog import Catalog
 from hyperloom.estimators import MODELS
@@ -68,6 +71,29 @@ def test_inspect_and_convert_need_no_torch(start, words):
     status, _, packages = start(*words)
     assert status == 0
     assert not packages & {"numba", "sklearn", "torch"}
+
+
+def as_process(rank, line, monkeypatch):
+    monkeypatch.setattr(launch, "rank", lambda: rank)
+    for command in app.registered_commands:
+        monkeypatch.setattr(command, "cls", process._CheckedCommand)
+    return CliRunner().invoke(app, line.split())
+
+
+def test_a_leader_joins_the_others_before_it_refuses(monkeypatch):
+    joined = []
+    monkeypatch.setattr(launch, "_joined", lambda: nullcontext(joined.append(True)))
+    result = as_process(0, "fit missing.csv --label y --out run", monkeypatch)
+    assert (result.exit_code, joined) == (2, [True])
+    assert "missing.csv does not exist" in result.stderr
+
+
+def test_a_follower_says_that_it_does_nothing(monkeypatch):
+    result = as_process(1, "predict run a.csv --out b.csv", monkeypatch)
+    assert (result.exit_code, result.stderr) == (
+        0,
+        "Note: RANK is 1, and only rank 0 runs predict.\n",
+    )
 
 
 def test_the_catalog_agrees_with_the_estimators():

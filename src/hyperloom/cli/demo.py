@@ -1,5 +1,6 @@
 """``hyperloom demo``: the main job on scikit-learn's bundled handwritten digits."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -35,7 +36,9 @@ def run_demo(out: Path, seed: int, device: str, quiet: bool, force: bool) -> Non
         say(f"$ hyperloom fit {out / _TABLE} --label digit --split split --out {out}")
         keywords = {"random_state": seed, "device": device, "verbose": not quiet}
         files = Files(stage / _TABLE, None, [], [], [], [], None)
-        run_fit(files, Roles("digit", None, "split", []), "auto", keywords, [], stage, False)
+        roles = Roles(label="digit", unlabeled=None, split="split", ignore=[])
+        # A checkpoint would be named after the stage, where no later demo could find it.
+        run_fit(files, roles, "auto", keywords, [], stage, force=False, every=math.inf)
 
         say(f"$ hyperloom predict {out} {out / _NEW} --out {out / _ANSWERS}")
         files = files._replace(table=stage / _NEW)

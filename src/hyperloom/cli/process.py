@@ -7,17 +7,22 @@ from typing import Any
 from typer.core import TyperCommand
 
 from hyperloom.cli import app, launch
-from hyperloom.cli.terminal import reporting
+from hyperloom.cli.terminal import reporting, say
 from hyperloom.cli.usage import check_usage
 
 
 class _CheckedCommand(TyperCommand):
     def invoke(self, ctx: Any) -> Any:
-        if launch.rank():
-            # Of the processes that torchrun starts, only the first reads and writes.
-            return launch.run_follower() if ctx.info_name == "fit" else None
-        with reporting():
-            check_usage(ctx.info_name, ctx.params)
+        rank, shared = launch.rank(), ctx.info_name == "fit"
+        # Of the processes that torchrun starts, only the first reads and writes.
+        if rank and shared:
+            return launch.run_follower()
+        if rank:
+            return say(f"Note: RANK is {rank}, and only rank 0 runs {ctx.info_name}.", error=True)
+        # A leader finds the same faults once it has joined the others, who would else wait for it.
+        if rank is None or not shared:
+            with reporting():
+                check_usage(ctx.info_name, ctx.params)
         return super().invoke(ctx)
 
 
