@@ -41,6 +41,11 @@ class _PlainClassifier(SmoothingClassifier):
             n_features, self.hidden, n_classes, self.layers, self.dropout, self.input_dropout
         )
 
+    def _signals(self, extension: Any) -> list[Tensor]:
+        if self._smoothed or not (signals := self._signals_on_demand(self.structure_.operator)):
+            return super()._signals(extension)
+        return signals.heard_by(extension.from_fitted.factors[-1])
+
 
 @settings
 class HGNNClassifier(_PlainClassifier, HypergraphClassifier, name="hgnn"):

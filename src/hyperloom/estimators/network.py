@@ -30,11 +30,14 @@ from hyperloom.ops.operator import Operator
 from hyperloom.ops.primitives import as_operand
 from hyperloom.ops.smoothing import Structure
 from hyperloom.structure.extension import Arrival, Extension
+from hyperloom.structure.signals import Signals
 from hyperloom.training.full_batch import FullBatch, Supervision
 from hyperloom.training.loop import History, Objective, Schedule, train
 
 _ROWS_TO_TRUST = 30
 """The best epoch on fewer held-out rows than this is mostly luck."""
+_FEW_ROWS = 10_000
+"""One run on this many fitted rows costs no more than finding those that a new row hears."""
 
 
 @settings
@@ -142,6 +145,7 @@ class NetworkClassifier(NodeClassifier):
         load_weights(self.network_, weights)
         self.n_inputs_ = n_features
         self._smoothed: list[Tensor] = []
+        self._on_demand: Signals | None = None
 
     def _answer_fitted(self) -> Answers:
         """Run the network on the fitted rows, noting each signal that it smooths."""
@@ -160,17 +164,30 @@ class NetworkClassifier(NodeClassifier):
         return answers
 
     def _answer(self, matrices: Mapping[str, Matrix], arrival: Arrival) -> Answers:
-        if not self._smoothed:
-            self._answer_fitted()
-        signals = iter(self._smoothed)
+        extensions = self.structure_.extension(arrival)
+        signals = iter(self._signals(extensions))
 
         def meeting(extension: Extension) -> Structure:
             # Each time the network smooths, new rows meet what the fitted rows held at that point.
             extension = extension.with_echo() if self.layers > 1 else extension
             return lambda x: extension(next(signals).to(x.device), x)
 
-        structure = self._each(meeting, self.structure_.extension(arrival))
-        return self._run(self._features(matrices, arrival), structure)
+        return self._run(self._features(matrices, arrival), self._each(meeting, extensions))
+
+    def _signals(self, extension: Any) -> list[Tensor]:
+        """Return what the network smooths, at least for the fitted rows that `extension` reads."""
+        if not self._smoothed:
+            self._answer_fitted()
+        return self._smoothed
+
+    def _signals_on_demand(self, operator: Callable[[], Operator]) -> Signals | None:
+        """Return the signals of plain layers, unless running on all fitted rows is as quick."""
+        if self.hypergraph_.n_nodes <= _FEW_ROWS or self._answering_device().type != "cpu":
+            return None
+        network: Any = self.network_.cpu()
+        if vars(self).get("_on_demand") is None:
+            self._on_demand = Signals(network.layers, self._features(), operator())
+        return self._on_demand
 
     def _each(self, wrap: Callable[[Any], Structure], operators: Any) -> Any:
         """Wrap the structure's one operator. A network that has several wraps them all."""

@@ -32,7 +32,7 @@ from hyperloom.nn.unigcnii import UniGCNII
 from hyperloom.ops.operator import Operator
 from hyperloom.ops.primitives import as_operand
 from hyperloom.structure import newcomers
-from hyperloom.structure.extension import Arrival
+from hyperloom.structure.extension import Arrival, gather
 from hyperloom.structure.receptive import ReceptiveField
 from hyperloom.structure.singletons import WithSingletons
 from hyperloom.training.full_batch import Supervision
@@ -101,12 +101,17 @@ class PoolingClassifier(NetworkClassifier, HypergraphClassifier):
     def _answer_in_parts(self, features: Matrix, arrival: Arrival) -> Iterator[Answers]:
         hypergraph = self._looped.hypergraph
         like = torch.empty(0, dtype=torch.float32, device=self._answering_device())
-        if (notes := self._notes.get(like.device)) is None:
-            notes = []
-            self._run(self._features(), newcomers.noting(hypergraph, like, notes))
-            self._notes[like.device] = notes
+        notes = self._sent(arrival, like)
         for rows, batch in newcomers.batches(arrival):
             yield self._run(features[rows], newcomers.joining(hypergraph, batch, like, notes))
+
+    def _sent(self, arrival: Arrival, like: Tensor) -> list[Tensor]:
+        """Return what the fitted rows send, at least into the hyperedges of `arrival`."""
+        if (notes := self._notes.get(like.device)) is None:
+            notes = []
+            self._run(self._features(), newcomers.noting(self._looped.hypergraph, like, notes))
+            self._notes[like.device] = notes
+        return notes
 
 
 class _MessagesOnlyClassifier(PoolingClassifier):
@@ -130,6 +135,11 @@ class HGNNPlusClassifier(SmoothingClassifier, PoolingClassifier, name="hgnn+"):
             looped.incidence(), reciprocal(looped.node_degrees), looped.edge_weights
         )
         return Operator([to_nodes, rescaled(looped.transposed(), reciprocal(looped.edge_degrees))])
+
+    def _sent(self, arrival: Arrival, like: Tensor) -> list[Tensor]:
+        if not (signals := self._signals_on_demand(self._operator)):
+            return super()._sent(arrival, like)
+        return signals.heard_by(gather(self._looped.hypergraph, arrival)[1])
 
     def _objective(
         self, network: Any, features: Matrix, operator: Any, given: Supervision

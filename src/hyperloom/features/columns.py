@@ -147,6 +147,9 @@ def _as_numbers(name: Hashable, kind: str, values: pd.Series) -> np.ndarray:
     try:
         if values.dtype.kind in ("biuf" if kind == "date" else "M") and values.notna().any():
             raise TypeError(f"its type is {values.dtype}")
+        if isinstance(values.dtype, np.dtypes.DateTime64DType) and kind == "date":
+            # The same days as below, without the half millisecond that pandas takes to set out.
+            return (values.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "D")
         if kind == "date":
             values = pd.to_datetime(values, utc=True, format="ISO8601") - pd.Timestamp(0, tz="UTC")
         if values.dtype.kind == "m":

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 
 from hyperloom.arrays import reciprocal, rescaled
 from hyperloom.hypergraph import Hypergraph
+from hyperloom.ops.operator import select_columns, used_columns
 
 _GOLDEN = (5**0.5 - 1) / 2
 """Its multiples cover the unit interval evenly, and fall in step with no order of the rows."""
@@ -36,25 +37,34 @@ def draw_members(hypergraph: Hypergraph, k: int, joined: sp.csr_array | None = N
     first = 0 if joined is None else hypergraph.n_nodes
     joined = hypergraph.incidence() if joined is None else joined
     own = first + np.arange(joined.shape[0])[:, None]
-    by_edge = hypergraph.transposed()
-    # Being in a graph's hyperedge j is a link to node j.
-    members = sp.vstack(
-        [
-            sp.eye_array(hypergraph.n_nodes, format="csr") if group.graph else by_edge[group.span]
-            for group in hypergraph.groups
-        ],
-        format="csr",
-    )
-    weights = hypergraph.edge_weights * (hypergraph.edge_degrees > 0)
-    choices = rescaled(joined, columns=weights)
+    used = used_columns(joined)
+    weights = hypergraph.edge_weights[used] * (hypergraph.edge_degrees[used] > 0)
+    choices = rescaled(select_columns(joined, used), columns=weights)
     linked = np.flatnonzero(choices.sum(axis=1) > 0)
 
     steps = quantiles(k - 1)
     edges = _pick(choices, linked[:, None], steps)
     drawn = np.repeat(own, k, axis=1)
     # The same steps in another order, so that the member does not follow from the hyperedge.
-    drawn[linked, 1:] = _pick(members, edges, steps[np.argsort(np.arange(k - 1) * _GOLDEN % 1)])
+    slots = np.arange(k - 1)
+    members = _members_at(hypergraph, used, steps[np.argsort(slots * _GOLDEN % 1)])
+    drawn[linked, 1:] = members[edges, slots]
     return drawn
+
+
+def _members_at(hypergraph: Hypergraph, edges: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Return the member at each of the `shares` of each of the `edges`, or 0 if it is empty."""
+    members = np.zeros((len(edges), len(shares)), dtype=np.intp)
+    filled = np.flatnonzero(hypergraph.edge_degrees[edges] > 0)
+    for group in hypergraph.groups:
+        inside = filled[(group.start <= edges[filled]) & (edges[filled] < group.stop)]
+        if group.graph:
+            # Being in a graph's hyperedge j is a link to node j.
+            members[inside] = edges[inside, None] - group.start
+        else:
+            by_edge = hypergraph.transposed()[edges[inside]]
+            members[inside] = _pick(by_edge, np.arange(len(inside))[:, None], shares)
+    return members
 
 
 def _pick(weights: sp.csr_array, rows: np.ndarray, shares: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from hyperloom.hypergraph import Hypergraph
+from hyperloom.kernels import as_tensor
 from hyperloom.ops.pooling import Pool, Pools, pools
 from hyperloom.ops.primitives import SparseMatrix
 from hyperloom.structure.extension import Arrival, OwnEdges, brought, gather
@@ -42,7 +43,7 @@ def joining(hypergraph: Hypergraph, arrival: Arrival, like: Tensor, notes: list[
     alone, to_nodes = pools(private, like)
     fitted = Pool(
         SparseMatrix.from_scipy(members, like.dtype, like.device),
-        pools(hypergraph, like).to_nodes.degrees,
+        as_tensor(hypergraph.node_degrees[:, None], like.dtype, like.device),
     )
     to_edges = _Joining(alone, fitted, torch.as_tensor(edges, device=like.device), iter(notes))
     return Pools(to_edges, Pool(to_nodes.matrix, to_edges.degrees))
