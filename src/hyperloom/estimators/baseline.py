@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from hyperloom import disk
 from hyperloom.arrays import Matrix
@@ -39,7 +40,8 @@ def logistic_regression(
     # Encoded rows are short, so this is about scikit-learn's default on standardised columns.
     # A few rows of counts need a weaker penalty still, or the intercepts alone would answer.
     model = LogisticRegression(C=max(20, 5_000 / len(labels)) if sp.issparse(x) else 20)
-    with warnings.catch_warnings():
+    # NumPy's and SciPy's BLAS take turns, and the idle one's threads spin on the other's cores.
+    with warnings.catch_warnings(), threadpool_limits(1, "blas"):
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes")
         model.fit(disk.take(x, rows), labels)

@@ -13,7 +13,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from hyperloom import disk
 from hyperloom.arrays import Matrix, dense
-from hyperloom.build.threads import spans, thread_count
+from hyperloom.build.threads import in_parallel, spans, thread_count
 from hyperloom.estimators.base import NodeClassifier
 from hyperloom.estimators.baseline import logistic_regression
 from hyperloom.estimators.classifier import Answers
@@ -25,7 +25,7 @@ from hyperloom.training.full_batch import Supervision
 from hyperloom.training.loop import History
 
 _TREES, _TREES_AT_ONCE, _LEAVES, _ROWS_A_TREE = 100, 20, 1_000, 20_000
-_CELLS_AT_ONCE = 1 << 20
+_CELLS_AT_ONCE, _WALKS_AT_ONCE = 1 << 20, 1 << 18
 _SUREST = 0.3
 
 
@@ -103,19 +103,31 @@ class ForestMember(_PlainMember):
         self.votes_ = np.vstack([tree.value[:, 0] for tree in trees]).astype(np.float32)
 
     def _probabilities(self, x: Matrix) -> np.ndarray:
-        step = _CELLS_AT_ONCE // max(len(self.roots_), x.shape[1])
-        return np.vstack([self._vote(dense(x[rows])) for rows in spans(x.shape[0], step)])
+        probabilities = np.empty((x.shape[0], self.votes_.shape[1]))
+
+        def vote(rows: slice) -> None:
+            probabilities[rows] = self._vote(dense(x[rows]))
+
+        step = min(_WALKS_AT_ONCE // len(self.roots_), _CELLS_AT_ONCE // x.shape[1])
+        in_parallel(vote, spans(x.shape[0], step))
+        return probabilities
 
     def _vote(self, x: np.ndarray) -> np.ndarray:
         """Walk every row down every tree, one level at a time."""
-        n_trees = len(self.roots_)
-        nodes = np.tile(self.roots_, len(x))
-        walking = np.flatnonzero(self.children_[nodes, 0] >= 0)
-        while len(walking):
-            at = nodes[walking]
-            right = x[walking // n_trees, self.columns_[at]] > self.thresholds_[at]
-            nodes[walking] = at = self.children_[at, right.view(np.int8)]
-            walking = walking[self.children_[at, 0] >= 0]
+        n_trees, cells, children = len(self.roots_), x.ravel(), self.children_.ravel()
+        # Tree by tree, so that each one's nodes stay in the cache.
+        at = self.roots_.repeat(len(x))
+        starts = np.tile(np.arange(len(x)) * x.shape[1], n_trees)
+        nodes, walking = np.empty_like(at), np.arange(len(at))
+        while len(at):
+            columns = self.columns_.take(at)
+            if (arrived := columns < 0).any():
+                nodes[walking[arrived]] = at[arrived]
+                on = np.flatnonzero(~arrived)
+                at, starts, walking, columns = (a.take(on) for a in (at, starts, walking, columns))
+            right = cells.take(starts + columns) > self.thresholds_.take(at)
+            at = children.take(2 * at + right)
+        nodes = nodes.reshape(n_trees, -1).T.ravel()
         leaves = (np.full(len(nodes), 1 / n_trees), nodes, np.arange(len(x) + 1) * n_trees)
         return sp.csr_array(leaves, (len(x), len(self.votes_))) @ self.votes_
 
