@@ -19,7 +19,7 @@ def run_similar(run: Path, row_id: str, k: int, as_json: bool) -> None:
     state = read_model(run / MODEL_FILE if run.is_dir() else run)["state"]
     ids, vectors = state["nodes_"], state["embedding_"]
     row = row_of(row_id, ids, run)
-    scales = reciprocal(np.linalg.norm(vectors, axis=1))
+    scales = reciprocal(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)))
     if not scales[row]:
         raise InputError(
             f"The vector of {row_id!r} is all zeros, so no row is nearer to it than another. "

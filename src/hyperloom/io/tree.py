@@ -59,7 +59,9 @@ def pack(value: Any, tensors: dict[str, np.ndarray]) -> Any:
         value = value.astype(str)
     if value.dtype.kind in "OU":
         # A million ids would not fit the header, so they go into a tensor of bytes.
-        items = [v if type(v) in (str, int) else pack(_plain(v), tensors) for v in value.tolist()]
+        items = value.tolist()
+        if not set(map(type, items)) <= {str, int}:
+            items = [pack(_plain(item), tensors) for item in items]
         text = np.frombuffer(json.dumps(items).encode(), dtype=np.uint8)
         return {"objects" if value.dtype == object else "strings": pack(text, tensors)}
     if value.dtype.kind not in "biuf":
@@ -95,6 +97,8 @@ def unpack(tree: Any, tensors: dict[str, np.ndarray]) -> Any:
         return Hypergraph(**content | {"groups": [Group(*group) for group in content["groups"]]})
     if kind == "csr":
         return as_matrix(sp.csr_array(tuple(content[:3]), content[3]), "a matrix in it")
-    items = (unpack(item, tensors) for item in json.loads(content.tobytes()))
-    objects = np.fromiter(items, dtype=object)
+    items = json.loads(content.tobytes())
+    if dict in set(map(type, items)):
+        items = [unpack(item, tensors) for item in items]
+    objects = np.fromiter(items, object, len(items))
     return objects.astype(str) if kind == "strings" else objects
