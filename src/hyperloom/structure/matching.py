@@ -64,7 +64,9 @@ class Matcher:
                 f"The new rows have a group {group.name!r}, but the fitted groups are "
                 f"{list(self._groups)}. Use the same names."
             )
-        found = index.get_indexer(_ids(request, group.span))
+        wanted = _ids(request, group.span)
+        # To look objects up among positions, pandas would first turn every position into an object.
+        found = index.get_indexer(wanted if index.dtype == object else wanted.infer_objects())
         return np.where(found >= 0, start + found, -1)
 
     @cached_property
