@@ -106,7 +106,9 @@ def rerun(model, labels):
         return model._blend({name: rerun(model._members[name], labels) for name in model.weights_})
     if isinstance(model, hl.SpreadingClassifier):
         train = np.flatnonzero(labels >= 0)
-        model._spread(Supervision(labels, train, train[:0]), model.alpha_)
+        model._spread(
+            Supervision(labels, train, train[:0]), model.alpha_, model.structure_.operator()
+        )
         return model._answers(model.scores_).probabilities
     if hasattr(model, "network_"):
         return model._answer_fitted().probabilities

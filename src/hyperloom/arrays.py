@@ -28,7 +28,8 @@ def from_tensor(values: Any) -> Any:
 def as_matrix(values: Any, name: str, dtype: Any = None) -> Matrix:
     """Return `values` as a dense or CSR matrix of finite floats, which may share its memory.
 
-    Without `dtype`, float32 stays as it is and everything else becomes float64.
+    Without `dtype`, float32 stays as it is, a narrower type on disk becomes float32, and
+    everything else float64.
     """
     values = from_tensor(values)
     try:
@@ -36,9 +37,12 @@ def as_matrix(values: Any, name: str, dtype: Any = None) -> Matrix:
         if matrix.dtype.kind == "c":
             raise TypeError("complex numbers have no order")
         with np.errstate(over="ignore"):
-            wanted = dtype or (np.float32 if matrix.dtype == np.float32 else np.float64)
+            narrow = matrix.dtype == np.float32 or (disk.on_disk(matrix) and matrix.itemsize < 4)
+            wanted = dtype or (np.float32 if narrow else np.float64)
             if matrix.dtype != wanted:
                 matrix = disk.transformed(matrix, lambda rows: rows.astype(wanted))
+    except InputError:
+        raise
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be a matrix of numbers: {error}.") from None
     if matrix.ndim != 2:

@@ -4,6 +4,7 @@ They trust their callers: an index is checked where it enters the library. `hype
 them differentiable.
 """
 
+import warnings
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +16,7 @@ _SUM = 0  # torch's code for a bag that adds up its rows
 _HUGE = 1 << 25
 """From this many bytes, the C library takes each allocation fresh from the system."""
 _BLOCK = 1 << 21
+_MANY_ENTRIES = 2_000
 
 
 class CSRIndex:
@@ -86,6 +88,11 @@ def gather_sum(index: CSRIndex, weights: Tensor, x: Tensor) -> Tensor:
     # Detached inputs spare torch the bookkeeping for a backward pass that is never run.
     x = (x.detach() if x.requires_grad else x).contiguous()
     weights = (weights.detach() if weights.requires_grad else weights).contiguous()
+    if x.dtype == torch.float64 and x.device.type == "cpu" and len(weights) > _MANY_ENTRIES:
+        # The bags are vectorised only for narrower types, and here take three times as long.
+        with warnings.catch_warnings(action="ignore"):
+            parts = (index.offsets, index.columns, weights, index.shape)
+            return torch.sparse_csr_tensor(*parts, check_invariants=False) @ x
     n_rows, row_bytes = index.shape[0], x.shape[1] * x.element_size()
     if n_rows * row_bytes < _HUGE or x.device.type != "cpu":
         return _bags(x, index.columns, index.offsets, weights)

@@ -34,6 +34,23 @@ def edit(path, change):
     change(read(path)).to_csv(path, index=False)
 
 
+def test_rows_that_only_neighbours_reach_are_counted(run, shop):
+    edit("purchases.csv", lambda pairs: pairs[pairs["id"] < "140"])
+    missing = 150 - read("purchases.csv")["id"].nunique()
+    summary = run(f"{FIT} --members purchases.csv --set structure_views=X").stdout
+    for text in (summary, Path("run/report.html").read_text("utf-8")):
+        assert f"{missing} rows in none of the given hyperedges" in text
+
+
+def test_the_baseline_without_features_is_never_below_chance(run):
+    Path("rows.csv").write_text(
+        "id,y\n" + "".join(f"{i},c{i % 6}\n" for i in range(24)) + "24,c0\n"
+    )
+    Path("pairs.csv").write_text("id,group\n" + "".join(f"{i},g{i % 5}\n" for i in range(25)))
+    run("fit rows.csv --label y --members pairs.csv --set epochs=2 --out run")
+    assert json.loads(Path("run/metrics.json").read_text())["baseline"]["accuracy"] == 5 / 25
+
+
 def test_the_main_job(run, shop):
     summary = run(f"{FIT} --members purchases.csv --ignore club").stdout
     for words in (

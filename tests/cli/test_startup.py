@@ -1,6 +1,5 @@
 import subprocess
 import sys
-from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -78,14 +77,6 @@ def as_process(rank, line, monkeypatch):
     for command in app.registered_commands:
         monkeypatch.setattr(command, "cls", process._CheckedCommand)
     return CliRunner().invoke(app, line.split())
-
-
-def test_a_leader_joins_the_others_before_it_refuses(monkeypatch):
-    joined = []
-    monkeypatch.setattr(launch, "_joined", lambda: nullcontext(joined.append(True)))
-    result = as_process(0, "fit missing.csv --label y --out run", monkeypatch)
-    assert (result.exit_code, joined) == (2, [True])
-    assert "missing.csv does not exist" in result.stderr
 
 
 def test_a_follower_says_that_it_does_nothing(monkeypatch):

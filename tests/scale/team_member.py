@@ -2,6 +2,8 @@
 
 import sys
 import warnings
+from contextlib import suppress
+from contextvars import Context
 from functools import partial
 
 import numpy as np
@@ -14,6 +16,7 @@ from hyperloom.distributed import partition
 from hyperloom.distributed.team import joined
 from hyperloom.estimators import MODELS, smoothing, teamwork
 from hyperloom.training.adam import Adam
+from hyperloom.training.checkpoints import Logbook
 
 X, Y, H = communities(150)
 COUNTS = sp.csr_array(np.hstack([X > 1.5, H[:, :40] > 0]).astype(float))
@@ -48,6 +51,25 @@ def reordered():
         partition._SMALL = 10_000
 
 
+def resumed(**keywords):
+    """One process has finished the first training, and stopped in the second."""
+    path = f"{sys.argv[1]}.checkpoint"
+
+    def stopped():
+        with suppress(KeyboardInterrupt), hl.checkpoints(path, every=0):
+            nodes(**keywords)
+            raise KeyboardInterrupt
+
+    # Without the team, and with six of the eight epochs on record.
+    offer = Logbook.offer
+    offers = iter(range(6))
+    Logbook.offer = lambda book, record: next(offers, None) is None or offer(book, record)
+    Context().run(stopped)
+    Logbook.offer = offer
+    with hl.checkpoints(path, resume=True):
+        return nodes(**keywords)
+
+
 def from_disk():
     disk.LARGE = 100
     return nodes(x=disk.spilled([X]), batch_size=16, dropout=0.0)
@@ -70,6 +92,8 @@ CASES = {
     "sampled singly": partial(nodes, batch_size=1, dropout=0.0),
     "hypergat": texts,
     "hypergat singly": partial(texts, batch_size=1),
+    "resumed": resumed,
+    "resumed in batches": partial(resumed, batch_size=7, dropout=0.0),
     "from disk": from_disk,
 }
 

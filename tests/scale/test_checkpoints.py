@@ -1,13 +1,14 @@
 """A fit that is stopped and resumed ends exactly where an unbroken one does."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_array_equal
 from reference import communities, hide
 
 import hyperloom as hl
-from hyperloom.estimators import MODELS
+from hyperloom.estimators import MODELS, smoothing
 from hyperloom.estimators.text import TextClassifier
 from hyperloom.training import checkpoints, loop
 
@@ -80,7 +81,10 @@ def test_every_model_resumes_to_the_same_result(name, keywords, epochs, tmp_path
 )
 def test_the_checkpoint_of_another_fit_is_never_used(change, epochs, tmp_path):
     interrupted(path := tmp_path / "fit.checkpoint", epochs, 3)
-    with pytest.raises(hl.InputError, match="other data"), hl.checkpoints(path, resume=True):
+    with (
+        pytest.raises(hl.InputError, match=r"other (data|options)"),
+        hl.checkpoints(path, resume=True),
+    ):
         fit(**change)
     with hl.checkpoints(path):
         found = fit(**change)
@@ -94,6 +98,43 @@ def test_sparse_features_resume_too(epochs, tmp_path):
     with hl.checkpoints(path):
         found = fit(x=counts)
     assert_array_equal(found.embedding_, fit(x=counts).embedding_)
+
+
+def test_the_same_pattern_over_other_nodes_is_another_fit(epochs, tmp_path):
+    def fit_over(*edges):
+        table = pd.DataFrame(X[:4], index=list("abcd"))
+        hl.HGNNClassifier(epochs=8).fit(table, [0, 1, None, None], hl.Hypergraph.from_edges(edges))
+
+    epochs.stop = 3
+    with pytest.raises(KeyboardInterrupt), hl.checkpoints(tmp_path / "x", every=0):
+        fit_over(["a", "c"], ["b", "d"])
+    with pytest.raises(hl.InputError, match="other data"), hl.checkpoints(tmp_path / "x", 0, True):
+        fit_over(["a", "d"], ["b", "c"])
+
+
+def test_a_fit_resumes_with_the_batches_that_it_began_with(epochs, monkeypatch, tmp_path):
+    expected = fit()
+    stop, epochs.count = epochs.count - 2, 0
+    interrupted(tmp_path / "x", epochs, stop)
+    monkeypatch.setattr(smoothing, "capacity", lambda device: 1_000)
+    with hl.checkpoints(tmp_path / "x"):
+        found = fit()
+    assert_array_equal(found.embedding_, expected.embedding_)
+
+
+def test_two_fits_can_share_a_block(tmp_path):
+    with hl.checkpoints(tmp_path / "x", every=0, resume=True):
+        fit()
+        found = fit(lr=0.1)
+    assert_array_equal(found.embedding_, fit(lr=0.1).embedding_)
+
+
+@pytest.mark.parametrize(
+    "bad", [{"every": -1}, {"every": np.nan}, {"every": "x"}, {"resume": "no"}]
+)
+def test_bad_arguments_are_refused(bad, tmp_path):
+    with pytest.raises(hl.InputError, match="got"), hl.checkpoints(tmp_path / "x", **bad):
+        fit()
 
 
 def test_a_short_fit_writes_nothing(monkeypatch, tmp_path):

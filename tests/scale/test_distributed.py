@@ -122,3 +122,9 @@ def test_when_one_is_killed_the_other_stops_and_torchrun_resumes(alone, start, t
     pd.testing.assert_frame_equal(pd.read_csv("run/predictions.csv"), alone, atol=1e-4)
     assert not Path("run.checkpoint").exists()
     assert not list(elsewhere.iterdir())
+
+
+def test_bad_input_gets_one_message(start, tmp_path):
+    leader, follower = start(2, "-m", "hyperloom", *FIT.split(), "run", folders=[tmp_path] * 2)
+    assert "rows.csv does not exist" in finished(leader, status=2)
+    assert "Error" not in finished(follower)

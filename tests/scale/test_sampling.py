@@ -34,7 +34,7 @@ def smoothed(sampler, rows, seed, hops):
 
 
 def test_a_sample_that_leaves_nothing_out_is_exact():
-    found = smoothed(Sampler(OPERATOR, 2, 40), ROWS, 0, 2)
+    found = smoothed(Sampler(OPERATOR, 2, 10**12), ROWS, 0, 2)
     assert_allclose(found, OPERATOR(OPERATOR(SIGNAL))[ROWS], atol=1e-6)
 
 
@@ -69,7 +69,7 @@ def test_batches_are_chosen_when_the_full_one_would_not_fit(monkeypatch):
     assert hl.HGNNClassifier(epochs=1).fit(X, hide(Y), HYPERGRAPH).batch_size_ is None
     monkeypatch.setattr(smoothing, "capacity", lambda device: 100_000)
     with pytest.warns(hl.Notice, match="sampled batches"):
-        assert hl.HGNNClassifier(epochs=1).fit(X, hide(Y), HYPERGRAPH).batch_size_ == 256
+        assert hl.HGNNClassifier(epochs=1).fit(X, hide(Y), HYPERGRAPH).batch_size_ == 16
 
 
 @pytest.fixture

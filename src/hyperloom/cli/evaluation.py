@@ -35,6 +35,9 @@ def evaluate(
     else:
         answers = model.validation_answers_
         trials = [(np.setdiff1d(known, fold), fold) for fold in model.validation_folds_]
+        if not isinstance(model, TextClassifier) and not model.views_.matrices:
+            # The most frequent class outside a fold tends to be one that is rare inside it.
+            trials = [(known, held_out)]
     if len(rows):
         names, parts = zip(*(_baseline(model, *trial) for trial in trials), strict=True)
         plain = np.concatenate(parts)

@@ -42,8 +42,7 @@ def run_explain(
 
 
 def _say_of_text(why: Any) -> None:
-    if why.words:
-        say(_LEGEND)
+    say(_LEGEND if why.words else "It has no word that the model knows, so this is a default.")
     _evidence("Words", [(word.weight, word.word) for word in why.words], 10)
     _evidence("Sentences", [(s.weight, _shortened(s.sentence)) for s in why.sentences], 3)
     _evidence(
@@ -68,7 +67,7 @@ def _say_of_node(why: Any) -> None:
 
 
 def _make_up(edge: Any) -> str:
-    labels = [f"{count:,} {label}" for label, count in edge.labels.items()]
+    labels = [f"{label} ({count:,})" for label, count in edge.labels.items()]
     shown = ", ".join(labels[:3]) + (", ..." if labels[3:] else "")
     return counted(edge.size, "row") + (f"; labelled: {shown}" if labels else "")
 

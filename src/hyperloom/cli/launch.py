@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from hyperloom.cli.terminal import reporting, say
+from hyperloom.errors import InputError
 
 if TYPE_CHECKING:
     from hyperloom.distributed.team import Team
@@ -28,7 +29,13 @@ def leading() -> Iterator[None]:
     from hyperloom.estimators.teamwork import dismiss
 
     with _joined() as team:
-        yield
+        try:
+            yield
+        except InputError:
+            # The leader's message says all, so those who wait leave without one of their own.
+            if not team.training:
+                dismiss(team)
+            raise
         dismiss(team)
 
 

@@ -14,8 +14,6 @@ from hyperloom.io.model_file import MODEL_FILE, read_model
 
 def run_similar(run: Path, row_id: str, k: int, as_json: bool) -> None:
     """Print the `k` other rows whose vectors have the largest cosine with that of `row_id`."""
-    if k < 1:
-        raise InputError(f"-k must be 1 or more, not {k}.")
     state = read_model(run / MODEL_FILE if run.is_dir() else run)["state"]
     ids, vectors = state["nodes_"], state["embedding_"]
     row = row_of(row_id, ids, run)

@@ -115,6 +115,8 @@ def _structure(model: Any) -> list[list[str]]:
         rows.append(["dynamic", f"rebuilt in each layer; attention to {attention}", ""])
     if model.n_isolated_:
         rows.append(["isolated", f"{counted(model.n_isolated_, 'row')} in no hyperedge", ""])
+    if left_out := wording.left_out_of_given(model):
+        rows.append(["left out", left_out, ""])
     if residual := getattr(model, "residual_", 0):
         rows.append(["residual", f"each row keeps {residual:.0%} of its own values", ""])
     return rows

@@ -33,6 +33,9 @@ class Team:
 
     def __init__(self) -> None:
         self.rank, self.size = dist.get_rank(), dist.get_world_size()
+        self.n_machines = max(1, self.size // int(os.environ.get("LOCAL_WORLD_SIZE", self.size)))
+        self.training = False
+        """On the leader: whether the followers are at work, rather than waiting for some."""
         self.bytes_sent = 0
         """What this process has given to exchanges while training."""
 

@@ -21,12 +21,14 @@ from hyperloom.nn.stack import Stack
 from hyperloom.ops.operator import Operator
 from hyperloom.ops.primitives import as_streamed
 from hyperloom.training import full_batch
+from hyperloom.training.checkpoints import logbook
 from hyperloom.training.full_batch import Supervision
 from hyperloom.training.loop import History, Objective, Schedule
 from hyperloom.training.sampled import SampledBatches, Sampling
 from hyperloom.training.tuned_hgnn import TunedHGNN
 
-_USUAL_BATCH = 256
+_BATCH_SIZES = (16, 256)
+"""The least and the most of a batch whose size is chosen to suit the memory."""
 
 
 @settings
@@ -81,26 +83,31 @@ class SmoothingClassifier(NetworkClassifier):
         title: str | None,
     ) -> History:
         team = current_team()
-        self.batch_size_ = self._choose_batch_size(features, team.size if team else 1)
+        self.batch_size_ = logbook().choice(partial(self._choose_batch_size, features, team))
         if self.batch_size_ is None and team is None:
             return super()._optimize(network, features, given, schedule, title)
         parts = partial(self._parts, features, given)
         shape = (features.shape[1], len(self.classes_))
         return train_together(self, network, shape, parts, schedule, title)
 
-    def _choose_batch_size(self, features: Matrix, n_processes: int) -> int | None:
+    def _choose_batch_size(self, features: Matrix, team: Team | None) -> int | None:
         if self.batch_size != "auto":
             return self.batch_size
         # Dense features are held beside their smoothed copy, and sparse ones beside a transpose.
         inputs = 5 * features.nnz if sp.issparse(features) else 2 * features.size
         needed = 4 * (inputs + 4 * features.shape[0] * self.hidden * (self.layers - 1))
-        if needed / n_processes < 0.75 * capacity(resolve_device(self.device)):
+        device = resolve_device(self.device)
+        memories = 1 if team is None else team.size if device.type == "cuda" else team.n_machines
+        if needed < 0.75 * memories * capacity(device):
             return None
+        reach = min(features.shape[0], (1 + self.fan_out**2) ** self._hops())
+        row_bytes = needed / features.shape[0] * reach
+        size = int(np.clip(capacity(device) / 2 / row_bytes, *_BATCH_SIZES))
         notify(
             f"A full batch would take about {needed / 1e9:,.1f} GB, so training reads sampled "
-            f"batches of {_USUAL_BATCH} rows. Set batch_size to choose for yourself."
+            f"batches of {size} rows. Set batch_size to choose for yourself."
         )
-        return _USUAL_BATCH
+        return size
 
     def _parts(self, features: Matrix, given: Supervision, count: int) -> Parts:
         """Deal each process its own shard, or else all that there is to sample from."""
@@ -109,7 +116,8 @@ class SmoothingClassifier(NetworkClassifier):
             sampling = Sampling(self.batch_size_, self._hops(), self.fan_out)
             everything = {"features": features, "smoothing": smoothing.factors, "given": given}
             return lambda rank: everything | {"sampling": sampling}
-        shards = partition(smoothing, count)
+        # A fit may train several times, over the same structure.
+        shards = self._shards = getattr(self, "_shards", None) or partition(smoothing, count)
         cutter = Cutter(smoothing, shards)
         return lambda rank: {
             "features": disk.take(features, shards[rank]),

@@ -1,6 +1,5 @@
 """Transductive hypergraph learning, which spreads the labels themselves."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -19,7 +18,6 @@ from hyperloom.estimators.settings import (
     setting,
     settings,
 )
-from hyperloom.kernels import as_tensor
 from hyperloom.ops.smoothing import Structure
 from hyperloom.spectral import spread
 from hyperloom.structure.extension import Arrival
@@ -58,7 +56,7 @@ class SpreadingClassifier(HypergraphClassifier, name="spreading"):
     def _choose(self, given: Supervision, final: bool) -> np.ndarray:
         rows, truth = given.validation, given.labels[given.validation]
         count = None if len(rows) >= _ROWS_TO_CHOOSE else 1
-        trials, smoothing = [], self._smoothing()
+        trials, smoothing = [], self.structure_.operator()
         self.alpha_: float
         self.scores_: np.ndarray
         for alpha in _ALPHAS[:count] if self.alpha == "auto" else [self.alpha]:
@@ -77,27 +75,16 @@ class SpreadingClassifier(HypergraphClassifier, name="spreading"):
         return self.label_distributions_[rows].argmax(axis=1)
 
     def _learn_from_all(self, given: Supervision) -> None:
-        self._spread(given, self.alpha_)
+        self._spread(given, self.alpha_, self.structure_.operator())
         self._keep(self._answers(self.scores_))
 
-    def _smoothing(self) -> Structure:
-        """Return the structure's operator, for signals in float64."""
-        operator = self.structure_.operator()
-        if resolve_device(self.device).type != "cpu":
-            return operator
-        # The usual kernel is vectorised only for float32, and here takes three times as long.
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
-            outward, inward = map(_as_csr_tensor, operator.factors)
-        return lambda x: outward @ (inward @ x)
-
-    def _spread(self, given: Supervision, alpha: float, smoothing: Structure | None = None) -> None:
+    def _spread(self, given: Supervision, alpha: float, smoothing: Structure) -> None:
         n_classes = len(self.classes_)
         # In float64, since a distant node is decided by values many orders below the seeds.
         seeds = class_seeds(given.labels, given.train, n_classes).to(
             resolve_device(self.device), torch.float64
         )
-        scores = spread(seeds, smoothing or self._smoothing(), alpha, tol=1e-8).clamp_(min=0)
+        scores = spread(seeds, smoothing, alpha, tol=1e-8).clamp_(min=0)
         self.scores_ = (scores / scores.sum(dim=0).clamp_(min=1e-300)).cpu().numpy()
         self.class_shares_ = np.bincount(given.labels[given.train], minlength=n_classes) / len(
             given.train
@@ -115,11 +102,3 @@ class SpreadingClassifier(HypergraphClassifier, name="spreading"):
         logits = self.sharpness_ * np.log(shares * self.class_shares_**self.prior_ + 1e-12)
         probabilities = np.where(totals > 0, softmax(logits, axis=1), self.class_shares_)
         return Answers(probabilities, shares.astype(np.float32))
-
-
-def _as_csr_tensor(matrix: Matrix) -> torch.Tensor:
-    offsets, columns = (
-        as_tensor(part, torch.int32, "cpu") for part in (matrix.indptr, matrix.indices)
-    )
-    values = as_tensor(matrix.data, torch.float64, "cpu")
-    return torch.sparse_csr_tensor(offsets, columns, values, matrix.shape, check_invariants=False)

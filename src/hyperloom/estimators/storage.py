@@ -86,14 +86,16 @@ class StoredEstimator(BaseEstimator):
         """Whether the keywords and the data alone decide the course of a fit."""
         return True
 
-    def _identity(self, arguments: tuple[Any, ...]) -> list[Any]:
+    def _identity(self, arguments: tuple[Any, ...]) -> dict[str, Any]:
         """Return what tells this fit from any other, once it has read its `arguments`."""
         keywords = self.get_params() | {"device": None, "verbose": None}
-        read = [getattr(self, name, None) for name in ("seed_", "labels_", "texts_", "_held_out")]
+        fitted = ("nodes_", "labels_", "texts_", "_held_out")
+        read = [getattr(self, name, None) for name in fitted]
         views = self.views_.matrices if hasattr(self, "views_") else None
         given = [argument for argument in arguments if isinstance(argument, Hypergraph)]
-        structure = [(g.incidence(), g.edge_weights, g.groups) for g in given]
-        return [__version__, self.model_name, keywords, read, views, structure]
+        structure = [(g.incidence(), g.edge_weights, g.groups, g.node_ids) for g in given]
+        options = [self.model_name, self.seed_, keywords]
+        return {"data": [read, views, structure], "options": options, "code": __version__}
 
     def _keywords(self) -> dict[str, Any]:
         """Return the keywords that the fitted state belongs to, whatever was set since."""

@@ -46,11 +46,13 @@ def train_together(
         "schedule": schedule._replace(epochs=sys.maxsize, patience=None, deadline=math.inf),
         "record": logbook().upcoming(),
     }
+    team.training = True
     part = model._part(network, team, **_dealt(team, job, parts(team.size)))
     objective = Pooled(network, part, team)
     with sharing(team.place):
         history = train(network, objective, schedule, title)
     objective.finish()
+    team.training = False
     return history
 
 

@@ -69,6 +69,7 @@ def _render(template: str, model: Any, pinned: list[int], **sections: Any) -> st
         pinned = [*pinned, *isolated]
         groups = wording.weighted_groups(model)
         sections |= {"groups": groups, "sizes": hyperedge_sizes(model), "isolated": isolated}
+        sections["left_out"] = wording.left_out_of_given(model)
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,

@@ -11,7 +11,7 @@ _CELLS_AT_ONCE = 1 << 20
 
 
 def worth_labelling(model: Any, scored: np.ndarray, count: int) -> np.ndarray:
-    """Return unlabelled rows that the model is torn about, and that differ from each other.
+    """Return unlabelled rows that the model is least sure of, and that differ from each other.
 
     The `scored` rows are left out: they have labels already.
     """
@@ -24,7 +24,7 @@ def worth_labelling(model: Any, scored: np.ndarray, count: int) -> np.ndarray:
         return rows
     blocks = spans(len(rows), _CELLS_AT_ONCE // len(model.classes_))
     margins = np.concatenate([_margins(model.label_distributions_[rows[b]]) for b in blocks])
-    size = min(_POOL * count, max(len(rows) // 3, min(count, len(rows))))
+    size = min(_POOL * count, max(len(rows) // 3, 1))
     pool = np.argpartition(margins, size - 1)[:size]
     pool = rows[pool[np.lexsort((pool, margins[pool]))]]
 

@@ -69,3 +69,14 @@ def weighted_groups(model: Any) -> dict[str, Weighted]:
         title = "features" if name == Views.SINGLE and name not in given else name
         described[name] = Weighted(title, what, share)
     return described
+
+
+def left_out_of_given(model: Any) -> str | None:
+    """Say how many rows only built hyperedges hold, since those would hide a gap in the files."""
+    hypergraph, given = model.hypergraph_, model.structure_.given_groups
+    if not given or len(given) == len(hypergraph.groups):
+        return None
+    # The given groups come first.
+    held = hypergraph.incidence()[:, : given[-1].stop].sum(axis=1)
+    count = int((held == 0).sum()) - model.n_isolated_
+    return f"{counted(count, 'row')} in none of the given hyperedges" if count > 0 else None

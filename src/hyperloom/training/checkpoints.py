@@ -9,7 +9,7 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
@@ -32,6 +32,7 @@ class Logbook:
         self._path, self._every, self._resume = path, every, resume
         self._earlier: list[Record] | None = []
         self._finished: list[Record] = []
+        self._choices: dict[int, Any] = {}
         self._due = math.inf
         self.owns_file = False
 
@@ -42,17 +43,20 @@ class Logbook:
         book._earlier = [record] if record else []
         return book
 
-    def open(self, identity: Callable[[], Any] | None) -> None:
-        """Begin a fit. Once it trains, `identity` returns all that decides its result.
+    def open(self, identity: Callable[[], dict[str, Any]] | None) -> None:
+        """Begin a fit. Once it trains, `identity` returns all that decides its result, by name.
 
         Without one, the fit cannot be repeated, and gets no checkpoint.
         """
         self._earlier, self._finished, self._due = [], [], math.inf
+        self._choices = {}
         if identity is None and self._resume:
             raise InputError("This fit cannot resume: a time limit or own code decides its course.")
         if identity is not None and self._path is not None:
-            self._fingerprint = cache(lambda: fingerprint(identity()))
-            self._earlier, self._due = None, time.monotonic() + self._every
+            self._fingerprint = cache(lambda: {k: fingerprint(v) for k, v in identity().items()})
+            self._due = time.monotonic() + self._every
+            # A file that this block wrote for an earlier fit has served.
+            self._earlier = [] if self.owns_file else None
 
     def upcoming(self) -> Record | None:
         """Return how far the next training had come."""
@@ -61,11 +65,19 @@ class Logbook:
         done = len(self._finished)
         return self._earlier[done] if done < len(self._earlier) else None
 
+    def choice(self, choose: Callable[[], Any]) -> Any:
+        """Return what was chosen for the next training before, since the machine may differ now."""
+        done = len(self._finished)
+        if self.upcoming() is None or done not in self._choices:
+            self._choices[done] = choose()
+        return self._choices[done]
+
     def offer(self, record: Callable[[], Record]) -> None:
         """Write a checkpoint of the training under way, if one is due."""
         if self._path is None or (start := time.monotonic()) < self._due:
             return
-        content = {"fit": self._fingerprint(), "trainings": [*self._finished, record()]}
+        trainings = [*self._finished, record()]
+        content = {"fit": self._fingerprint(), "trainings": trainings, "choices": self._choices}
         try:
             write_model(content, self._path)
             self.owns_file = True
@@ -84,16 +96,21 @@ class Logbook:
             if self._resume:
                 notify(f"There is no checkpoint {self._path}, so the fit starts from the top.")
             return []
-        content = read_model(self._path)
+        content = {}
+        with suppress(InputError):
+            content = read_model(self._path)
         if "trainings" not in content:
-            raise InputError(f"{self._path} is a model, not a checkpoint. Move it elsewhere.")
-        if content["fit"] == self._fingerprint():
+            raise InputError(f"{self._path} is no checkpoint, or is damaged. Move or delete it.")
+        differing = [
+            part for part, now in self._fingerprint().items() if content["fit"][part] != now
+        ]
+        if not differing:
             notify(f"Resuming from {self._path}.")
-            self.owns_file = True
+            self.owns_file, self._choices = True, content["choices"]
             return content["trainings"]
         if self._resume:
             raise InputError(
-                f"{self._path} belongs to a fit with other data, options or version. Repeat that "
+                f"{self._path} belongs to a fit with other {' and '.join(differing)}. Repeat that "
                 "fit exactly, or leave out --resume to start afresh."
             )
         notify(f"{self._path} belongs to another fit, and this one may replace it.")
@@ -133,6 +150,10 @@ def checkpoints(
     resume : bool
         Refuse a checkpoint of another fit, rather than start afresh and replace it.
     """
+    if not (isinstance(every, int | float) and every >= 0):
+        raise InputError(f"Checkpoints need a number of seconds of 0 or more; got {every!r}.")
+    if not isinstance(resume, bool):
+        raise InputError(f"resume must be True or False; got {resume!r}.")
     try:
         with keeping(book := Logbook(Path(path), every, resume)):
             yield

@@ -24,6 +24,7 @@ class Lottery:
         independent draws, those never miss a heavy entry, such as a node's share of its own value.
         """
         first, stop = self.matrix.indptr[rows], self.matrix.indptr[rows + 1]
+        most = min(most, int((stop - first).max(initial=1)))
         counts = np.minimum(stop - first, most)
         starts = np.concatenate([[0], np.cumsum(counts)])
         entries = np.arange(starts[-1]) + np.repeat(first - starts[:-1], counts)
