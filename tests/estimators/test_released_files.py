@@ -22,11 +22,18 @@ ROWS = np.arange(24)
 TABLE = pd.DataFrame({"size": ROWS % 2 + np.sin(ROWS), "town": ["Oslo", "Rome", "Lima"] * 8})
 TEXTS = ["The invoice is wrong. Refund it.", "The app crashes. It froze twice."] * 12
 LABELS = ["even", "odd"] * 10
+FILES = {name: {} for name, model in MODELS.items() if "hyperloom." in model.__module__}
+"""Each fixture's keywords. One that is named ``MODEL_RELEASE`` has what that release added."""
+FILES |= {"hgnn_0.2": {"batch_size": 4}, "auto_0.2": {"search": "exact"}}
+
+
+def model_of(name):
+    return MODELS[name.partition("_")[0]]
 
 
 def inputs(name, rows):
     """Return the first 20 rows as `fit` takes them, or the last 4 as `predict` does."""
-    if issubclass(MODELS[name], TextClassifier):
+    if issubclass(model_of(name), TextClassifier):
         return {"X": TEXTS[rows]}
     links = (ROWS[:, None] - ROWS[:20]) % 4 == 0
     fitted = rows.start is None
@@ -40,9 +47,7 @@ def answers(name):
     return [model.embedding_[0].tolist(), answer(**inputs(name, slice(20, None))).tolist()]
 
 
-@pytest.mark.parametrize(
-    "name", [name for name, model in MODELS.items() if "hyperloom." in model.__module__]
-)
+@pytest.mark.parametrize("name", FILES)
 def test_a_released_file_gives_its_recorded_answers(name):
     for found, recorded in zip(answers(name), json.loads(ANSWERS.read_text())[name], strict=True):
         assert_allclose(found, recorded, atol=1e-4)
@@ -50,8 +55,11 @@ def test_a_released_file_gives_its_recorded_answers(name):
 
 if __name__ == "__main__":
     recorded = json.loads(ANSWERS.read_text()) if ANSWERS.exists() else {}
-    for name in MODELS.keys() - recorded.keys():
-        model, small = MODELS[name](), {"hidden": 8, "width": 8, "dim": 8, "epochs": 10}
+    for name in FILES.keys() - recorded.keys():
+        model, small = (
+            model_of(name)(**FILES[name]),
+            {"hidden": 8, "width": 8, "dim": 8, "epochs": 10},
+        )
         model.set_params(**{key: small[key] for key in small.keys() & model.get_params().keys()})
         model.fit(y=LABELS, **inputs(name, slice(20))).save(FIXTURES / f"{name}.v1.safetensors")
         recorded[name] = answers(name)

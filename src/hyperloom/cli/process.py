@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 from typing import Any
 
 from typer.core import TyperCommand
@@ -32,6 +33,9 @@ def main() -> None:
     # them again and again while they are imported, and once more at exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # By default torch's idle threads spin so long that two fits at once take fifty times as long.
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "2500")
     for command in app.app.registered_commands:
         command.cls = _CheckedCommand
     app.main()
