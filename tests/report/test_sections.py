@@ -75,7 +75,7 @@ def test_held_out_rows_are_judged_before_they_are_learnt(model):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(100, 200)), rng.integers(2, size=100)
     model.fit(X, y, hl.Hypergraph.from_incidence(np.eye(100)))
-    metrics, judged = evaluate(model, y, NO_ROWS, refitted=True)
+    metrics, judged = evaluate(model, y, NO_ROWS)
     right = (judged.answers == judged.truth).sum()
     assert right / len(judged.rows) == metrics["validation"]["accuracy"] < 0.75
     assert (model.transduction_ == y)[judged.rows].mean() > 0.9

@@ -12,13 +12,10 @@ from hyperloom.estimators.text_baseline import text_baseline
 from hyperloom.report.judged import Judged
 
 
-def evaluate(
-    model: Any, labels: np.ndarray, test: np.ndarray, refitted: bool
-) -> tuple[dict[str, Any], Judged]:
+def evaluate(model: Any, labels: np.ndarray, test: np.ndarray) -> tuple[dict[str, Any], Judged]:
     """Score the model, and a baseline on the test rows or else on the validation rows.
 
-    The baseline learns from the same labels as the model that gave the score beside it. `refitted`
-    says that the model held its validation rows out itself, and learnt from them in the end.
+    The baseline learns from the same labels as the model that gave the score beside it.
     """
     known, held_out = np.flatnonzero(model.labels_ >= 0), model.validation_rows_
     metrics: dict[str, Any] = {"validation": None, "test": None, "baseline": None}
@@ -31,7 +28,7 @@ def evaluate(
     if len(test):
         answers = model.label_distributions_[test].argmax(axis=1)
         metrics["test"] = scores(truth, answers) | {"rows": len(test)}
-        trials = [(known if refitted else np.setdiff1d(known, held_out), test)]
+        trials = [(known if model.refitted_ else np.setdiff1d(known, held_out), test)]
     else:
         answers = model.validation_answers_
         trials = [(np.setdiff1d(known, fold), fold) for fold in model.validation_folds_]

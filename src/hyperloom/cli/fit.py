@@ -81,7 +81,7 @@ def run_fit(
         model.fit(inputs.X, y, validation=validation if len(validation) else None, **structure)
         seconds = time.perf_counter() - start
         model.nodes_, model.source_ = inputs.ids.to_numpy(dtype=object), inputs.source
-        scores, judged = evaluate(model, labels, test, refitted=not len(validation))
+        scores, judged = evaluate(model, labels, test)
         metrics = {"model": model.model_name, "seconds": seconds} | scores
         if hasattr(model, "standings_"):
             metrics["members"] = model.standings_

@@ -25,10 +25,10 @@ def partition(smoothing: Operator, count: int) -> list[np.ndarray]:
     if n_nodes <= _SMALL:
         return runs
     _, memberships = two_sided(smoothing)
+    n_edges = len(used_columns(memberships))
 
     def crossings(shards: list[np.ndarray]) -> int:
-        touched = sum(len(used_columns(memberships[rows])) for rows in shards)
-        return touched - len(used_columns(memberships))
+        return sum(len(used_columns(memberships[rows])) for rows in shards) - n_edges
 
     orders = _by_community(smoothing, count), _by_distance(memberships)
     cuts = [[np.sort(rows) for rows in np.array_split(order, count)] for order in orders]

@@ -25,7 +25,7 @@ _PATIENCE_FOR_WORK = timedelta(days=7)
 
 
 class LostContact(Exception):
-    """Another process has died, or no longer answers."""
+    """Another process is dead, or does not answer."""
 
 
 class Team:

@@ -27,12 +27,7 @@ from hyperloom.training.full_batch import Supervision
 class NodeClassifier(NodeEstimator, Classifier):
     """Learns from the labelled rows, answers for all of them, and later for new ones.
 
-    Its keywords and attributes are those of `NodeEstimator` and `Classifier`, and:
-
-    Attributes
-    ----------
-    refitted_ : bool
-        Whether the final model learnt from the labels of `validation_rows_` too.
+    Its keywords and attributes are those of `NodeEstimator` and `Classifier`.
     """
 
     def fit(
@@ -134,7 +129,6 @@ class NodeClassifier(NodeEstimator, Classifier):
         self._check_memory(rows.n_rows)
         self.structure_ = self._connect(rows.hypergraph, self._sources(X, hypergraph), given)
         self._report_gaps_in_structure()
-        self.refitted_ = validation is None and len(given.validation) > 0
         with seeded(self.seed_):
             self._learn(given, self.refitted_)
 

@@ -43,6 +43,8 @@ class Classifier(ClassifierMixin, StoredEstimator):
     validation_rows_, validation_answers_, validation_scores_
         The rows that chose, and, from before any of them was trained on, the positions of their
         answers in `classes_` and their accuracy and macro F1.
+    refitted_ : bool
+        Whether the final model learnt from the labels of `validation_rows_` too.
     n_epochs_ : int
         The epochs that were run to choose with.
     """
@@ -77,6 +79,7 @@ class Classifier(ClassifierMixin, StoredEstimator):
         self.classes_, self.labels_ = encode_labels(rows.y, self.unlabeled, name)
         given = supervision(self.labels_, validation, np.random.default_rng([self.seed_, 1]))
         self._held_out = None if validation is None else given.validation
+        self.refitted_ = validation is None and len(given.validation) > 0
         return given
 
     def _score_validation(self, rows: np.ndarray, answers: np.ndarray) -> None:

@@ -92,6 +92,9 @@ class ModuleClassifier(PoolingClassifier, name="module"):
             ) from None
         return self
 
+    def _hops(self) -> int:
+        return 2  # The module's depth is unknown, and this is the usual one.
+
     def _repeatable(self) -> bool:
         return False
 

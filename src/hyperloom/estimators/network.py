@@ -75,6 +75,10 @@ class NetworkClassifier(NodeClassifier):
         """Return an untrained network."""
         raise NotImplementedError
 
+    def _hops(self) -> int:
+        """Return how many hyperedges away a node hears others."""
+        return self.layers
+
     def _objective(
         self, network: Stack, features: Matrix, operator: Any, given: Supervision
     ) -> Objective:

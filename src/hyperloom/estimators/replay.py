@@ -186,7 +186,7 @@ def _hops(model: Any) -> int:
     """Return how many hyperedges away a row hears nodes whose values are not stored."""
     if not isinstance(model, NetworkClassifier) or isinstance(model, DHGNNClassifier):
         return 1
-    return max(1, getattr(model, "layers", 2) * getattr(model, "order", 1))
+    return max(1, model._hops())
 
 
 def features_of(model: Any, rows: np.ndarray) -> Matrix:

@@ -55,10 +55,6 @@ class SmoothingClassifier(NetworkClassifier):
     _plain_layers: ClassVar[bool] = True
     """Whether each layer is ``S X Theta + b``."""
 
-    def _hops(self) -> int:
-        """Return how often the network smooths."""
-        return self.layers
-
     def _objective(
         self, network: Stack, features: Matrix, operator: Any, given: Supervision
     ) -> Objective:

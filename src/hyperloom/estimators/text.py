@@ -95,7 +95,7 @@ class TextClassifier(Classifier):
         given = self._supervise(rows, validation)
         tokens = tokenize(self.texts_)
         with seeded(self.seed_):
-            self._learn(tokens, given, refits=validation is None and len(given.validation) > 0)
+            self._learn(tokens, given, self.refitted_)
         self._keep(self._answer(tokens))
 
     def _learn(self, tokens: Tokens, given: Supervision, refits: bool) -> None:
