@@ -102,7 +102,14 @@ class Encoder:
             x = np.hstack([x, categories.toarray()])
         if self.gain != 1:
             x *= self.gain  # Only ever the scaler's copy.
-        return x
+        return _with_narrow_indices(x) if self.sparse else x
+
+
+def _with_narrow_indices(x: sp.csr_array) -> sp.csr_array:
+    """Return `x` with 32-bit indices where they suffice: scikit-learn's trees take no others."""
+    dtype = np.int32 if max(x.nnz, *x.shape) < 2**31 else np.int64
+    indices, offsets = (part.astype(dtype, copy=False) for part in (x.indices, x.indptr))
+    return sp.csr_array((x.data, indices, offsets), shape=x.shape)
 
 
 def _blocks(view: Any, name: str, columns: list[Column] | None) -> tuple[Matrix, sp.csr_array]:
