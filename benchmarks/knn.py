@@ -157,7 +157,7 @@ def timed(function, *arguments, **keywords):
 
 def approximate(kind, n_rows):
     from hyperloom import build
-    from hyperloom.build.search import NeighborIndex
+    from hyperloom.neighbors.search import NeighborIndex
 
     rng = np.random.default_rng(1)
     X = KINDS[kind](rng, n_rows, 64)

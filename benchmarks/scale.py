@@ -58,7 +58,7 @@ def fit(folder, mapped=False, refit=False, **keywords):
 
 
 def fit_in_team(folder):
-    from hyperloom.distributed.team import joined
+    from hyperloom.distributed.group import joined
     from hyperloom.estimators import teamwork
     from hyperloom.training.loop import _Run
 

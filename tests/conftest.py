@@ -18,5 +18,9 @@ def real_data():
 @pytest.fixture(autouse=True)
 def two_threads_for_the_search(request):
     """`make test` gives each process one thread, which would leave the parallel search untested."""
-    with threadpool_limits(2, "blas") if request.path.parent.name == "build" else nullcontext():
+    with (
+        threadpool_limits(2, "blas")
+        if request.path.parent.name in ("build", "neighbors")
+        else nullcontext()
+    ):
         yield

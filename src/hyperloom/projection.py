@@ -4,9 +4,9 @@ import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from hyperloom.arrays import as_matrix
-from hyperloom.build.duplicates import DistinctRows
-from hyperloom.build.search import NeighborIndex
-from hyperloom.build.threads import spans
+from hyperloom.neighbors.duplicates import DistinctRows
+from hyperloom.neighbors.search import NeighborIndex
+from hyperloom.parallel import spans
 
 _MOST_LANDMARKS, _MOST_AXES = 8_000, 32
 _ROWS_FOR_AXES, _ROWS_AT_ONCE = 2_000, 1 << 16

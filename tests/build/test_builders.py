@@ -9,9 +9,9 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
 from hyperloom import Hypergraph, InputError, Notice, build
-from hyperloom.build.lloyd import closest_centres, lloyd
 from hyperloom.build.probability import link_weights, probability_bandwidth
 from hyperloom.hypergraph import Group
+from hyperloom.neighbors.lloyd import closest_centres, lloyd
 
 X = np.random.default_rng(0).normal(size=(150, 6))
 DISTANCES = cdist(X, X)

@@ -10,7 +10,7 @@ from torch.testing import assert_close
 
 import hyperloom as hl
 from hyperloom import ops, spectral
-from hyperloom.build.lloyd import lloyd
+from hyperloom.neighbors.lloyd import lloyd
 
 X = communities(90)[0]
 

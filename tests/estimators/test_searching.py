@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 from reference import communities, hide
 
 import hyperloom as hl
-from hyperloom.build import approximate
 from hyperloom.estimators import auto
+from hyperloom.neighbors import approximate
 from hyperloom.structure import fusion
 
 pytestmark = pytest.mark.filterwarnings("ignore::hyperloom.Notice")

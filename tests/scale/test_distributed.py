@@ -13,13 +13,13 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import communities, hide
-from scale.team_member import CASES
+from scale.worker import CASES
 from typer.testing import CliRunner
 
 import hyperloom as hl
 from hyperloom.cli.app import app
 from hyperloom.distributed.partition import partition
-from hyperloom.distributed.shards import Cutter
+from hyperloom.distributed.shards import Sharder
 from hyperloom.ops.smoothing import smoothing_operator
 
 HERE = Path(__file__).parent
@@ -62,7 +62,7 @@ def finished(process, status=0):
 
 @pytest.mark.parametrize("size", [2, 3])
 def test_a_team_gives_the_loss_and_gradients_of_one_process(size, start, tmp_path):
-    for process in start(size, HERE / "team_member.py", tmp_path / "results.npz"):
+    for process in start(size, HERE / "worker.py", tmp_path / "results.npz"):
         finished(process)
     results = np.load(tmp_path / "results.npz")
     for case in CASES:
@@ -74,7 +74,7 @@ def test_a_team_gives_the_loss_and_gradients_of_one_process(size, start, tmp_pat
 
 def test_only_hyperedges_that_cross_shards_are_exchanged():
     hypergraph = hl.Hypergraph.from_edges([[0, 1], [1, 2], [2, 3, 4], [4, 5], [3, 5]])
-    cutter = Cutter(smoothing_operator(hypergraph), [np.arange(3), np.arange(3, 6)])
+    cutter = Sharder(smoothing_operator(hypergraph), [np.arange(3), np.arange(3, 6)])
     shards = [cutter.shard(rank) for rank in range(2)]
     assert [shard["left"].shape for shard in shards] == [(3, 3), (3, 3)]
     assert sum(sum(shard["exchange"][1]) for shard in shards) == 1

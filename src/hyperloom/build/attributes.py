@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from hyperloom.build.checks import check_count, check_positive, features_and_ids
+from hyperloom.checks import check_count, check_positive, features_and_ids
 from hyperloom.errors import InputError
 from hyperloom.hypergraph import Group, Hypergraph
 

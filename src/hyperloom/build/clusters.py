@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from hyperloom.build.checks import check_count, features_and_ids
+from hyperloom.checks import check_count, features_and_ids
 from hyperloom.hypergraph import Group, Hypergraph
 
 MAX_STEPS = 100
@@ -35,7 +35,7 @@ def kmeans(
     import torch
     from sklearn.cluster import kmeans_plusplus
 
-    from hyperloom.build.lloyd import closest_centres, lloyd
+    from hyperloom.neighbors.lloyd import closest_centres, lloyd
 
     points, ids = features_and_ids(X)
     n_nodes = points.shape[0]

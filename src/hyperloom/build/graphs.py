@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from hyperloom.arrays import entry_rows
-from hyperloom.build.checks import check_count, features_and_ids
+from hyperloom.checks import check_count, features_and_ids
 from hyperloom.errors import InputError
 from hyperloom.hypergraph import Group, Hypergraph
 

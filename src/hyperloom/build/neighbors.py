@@ -7,11 +7,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from hyperloom.arrays import reciprocal
-from hyperloom.build.approximate import AdaptiveIndex
-from hyperloom.build.checks import check_choice, check_count, check_positive, features_and_ids
-from hyperloom.build.search import Neighbors
+from hyperloom.checks import check_choice, check_count, check_positive, features_and_ids
 from hyperloom.errors import InputError
 from hyperloom.hypergraph import Group, Hypergraph
+from hyperloom.neighbors.approximate import AdaptiveIndex
+from hyperloom.neighbors.search import Neighbors
 
 
 def knn(

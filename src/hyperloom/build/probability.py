@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from hyperloom.arrays import Matrix
-from hyperloom.build.approximate import SEARCHES, AdaptiveIndex
-from hyperloom.build.checks import check_choice, check_count, check_positive, features_and_ids
-from hyperloom.build.metrics import Rows
-from hyperloom.build.screens import ProductScreen
-from hyperloom.build.threads import in_parallel, spans
+from hyperloom.checks import check_choice, check_count, check_positive, features_and_ids
 from hyperloom.errors import InputError, counted, notify
+from hyperloom.neighbors.approximate import SEARCHES, AdaptiveIndex
+from hyperloom.neighbors.metrics import Rows
+from hyperloom.neighbors.screens import ProductScreen
+from hyperloom.parallel import in_parallel, spans
 
 MAX_DENSE_ROWS = 16_000
 """The dense graph then takes 2 GB."""

@@ -9,7 +9,7 @@ from hyperloom.cli.terminal import reporting, say
 from hyperloom.errors import InputError
 
 if TYPE_CHECKING:
-    from hyperloom.distributed.team import Team
+    from hyperloom.distributed.group import ProcessGroup
 
 
 def rank() -> int | None:
@@ -28,32 +28,32 @@ def leading() -> Iterator[None]:
         return
     from hyperloom.estimators.teamwork import dismiss
 
-    with _joined() as team:
+    with _joined() as group:
         try:
             yield
         except InputError:
             # The leader's message says all, so those who wait leave without one of their own.
-            if not team.training:
-                dismiss(team)
+            if not group.training:
+                dismiss(group)
             raise
-        dismiss(team)
+        dismiss(group)
 
 
 def run_follower() -> None:
     """Train what the first process sends. This one reads and writes no file of the user's."""
     from hyperloom.estimators.teamwork import follow
 
-    with reporting(), _joined() as team:
-        follow(team)
+    with reporting(), _joined() as group:
+        follow(group)
 
 
 @contextmanager
-def _joined() -> Iterator["Team"]:
-    from hyperloom.distributed.team import LostContact, joined
+def _joined() -> Iterator["ProcessGroup"]:
+    from hyperloom.distributed.group import LostContact, joined
 
     try:
-        with joined() as team:
-            yield team
+        with joined() as group:
+            yield group
     except LostContact as error:
         cure = "Once the cause is fixed, run the same command with --resume."
         say(f"Error: {error}: one has failed or was stopped. {cure}", error=True)

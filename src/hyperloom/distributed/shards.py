@@ -12,7 +12,7 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from hyperloom.distributed.team import Team
+from hyperloom.distributed.group import ProcessGroup
 from hyperloom.ops.operator import Operator, select_columns, used_columns
 
 
@@ -24,9 +24,9 @@ class Exchange:
     """
 
     def __init__(
-        self, team: Team, n_own: int, foreign: list[int], borrowed: list[np.ndarray]
+        self, group: ProcessGroup, n_own: int, foreign: list[int], borrowed: list[np.ndarray]
     ) -> None:
-        self._team, self._n_own, self._foreign, self._borrowed = team, n_own, foreign, borrowed
+        self._group, self._n_own, self._foreign, self._borrowed = group, n_own, foreign, borrowed
         self._pick = Operator([sp.eye_array(n_own, format="csr")[np.concatenate(borrowed)]])
 
     @property
@@ -38,15 +38,15 @@ class Exchange:
 
     def totals(self, sums: Tensor) -> Tensor:
         own, foreign, lent = sums[: self._n_own], self._foreign, [*map(len, self._borrowed)]
-        own = self._pick.adjoint(self._team.swap(sums[self._n_own :], foreign, lent)).add_(own)
-        return torch.cat([own, self._team.swap(self._pick(own), lent, foreign)])
+        own = self._pick.adjoint(self._group.swap(sums[self._n_own :], foreign, lent)).add_(own)
+        return torch.cat([own, self._group.swap(self._pick(own), lent, foreign)])
 
     def among(self, kept: np.ndarray) -> "Exchange":
         """Return the exchange of the rows in the mask `kept`, on which all processes agree."""
         own, *foreign = np.split(kept, np.cumsum([self._n_own, *self._foreign[:-1]]))
         position = np.cumsum(own) - 1
         borrowed = [position[rows[own[rows]]] for rows in self._borrowed]
-        return Exchange(self._team, int(own.sum()), [int(f.sum()) for f in foreign], borrowed)
+        return Exchange(self._group, int(own.sum()), [int(f.sum()) for f in foreign], borrowed)
 
 
 class _Exchanged(torch.autograd.Function):
@@ -64,9 +64,9 @@ class ShardedOperator(Operator):
     """The factors ``[L, exchange, R]`` of one shard. All processes make the same calls on it."""
 
     @classmethod
-    def of(cls, shard: dict[str, Any], team: Team) -> "ShardedOperator":
-        """Return the operator of a shard that a `Cutter` gave."""
-        return cls([shard["left"], Exchange(team, *shard["exchange"]), shard["right"]])
+    def of(cls, shard: dict[str, Any], group: ProcessGroup) -> "ShardedOperator":
+        """Return the operator of a shard that a `Sharder` gave."""
+        return cls([shard["left"], Exchange(group, *shard["exchange"]), shard["right"]])
 
     def restricted(self, rows: np.ndarray) -> tuple[Operator, np.ndarray]:
         left, exchange, right = self.factors
@@ -80,7 +80,7 @@ class ShardedOperator(Operator):
         return ShardedOperator(factors), rows
 
 
-class Cutter:
+class Sharder:
     """Gives each process its part of an operator, as plain values. `shards` are their nodes."""
 
     def __init__(self, smoothing: Operator, shards: list[np.ndarray]) -> None:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from hyperloom.arrays import Matrix
-from hyperloom.distributed.team import current_team
+from hyperloom.distributed.group import current_group
 from hyperloom.errors import InputError, notify
 from hyperloom.estimators.hyperedges import HypergraphClassifier, SearchingEstimator
 from hyperloom.estimators.settings import (
@@ -98,7 +98,7 @@ class HGNNClassifier(_PlainClassifier, HypergraphClassifier, name="hgnn"):
             return super()._optimize(network, features, given, schedule, title)
         if self.batch_size not in ("auto", None):
             raise InputError("learn_edge_weights needs the full batch. Leave out batch_size.")
-        if current_team():
+        if current_group():
             notify("With learn_edge_weights, the first process trains alone.")
         self.batch_size_ = None
         smoothing = _LearntSmoothing(self.structure_, self._first_weights).to(

@@ -5,7 +5,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from hyperloom.build.approximate import SEARCHES
 from hyperloom.estimators.base import NodeClassifier
 from hyperloom.estimators.nodes import NodeEstimator
 from hyperloom.estimators.settings import (
@@ -18,6 +17,7 @@ from hyperloom.estimators.settings import (
     whole,
 )
 from hyperloom.hypergraph import Hypergraph
+from hyperloom.neighbors.approximate import SEARCHES
 from hyperloom.structure.fitted import FittedHypergraph
 from hyperloom.structure.fusion import Recipe, fuse
 from hyperloom.structure.weighing import choose_residual

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 
-from hyperloom.distributed.team import Team
+from hyperloom.distributed.group import ProcessGroup
 from hyperloom.errors import InputError, counted, notify
 from hyperloom.estimators.classifier import Answers
 from hyperloom.estimators.settings import (
@@ -195,7 +195,7 @@ class HyperGATClassifier(TextClassifier, name="hypergat"):
         self._adopt(weights_of(network))
         return history
 
-    def _part(self, network: HyperGAT, team: Team | None, **part: Any) -> TextBatches:
+    def _part(self, network: HyperGAT, team: ProcessGroup | None, **part: Any) -> TextBatches:
         """Return the objective of one process, which takes its share of each batch."""
         given, device = Supervision(*part["given"]), network.embedding.device
         if part["vectors"] is not None:

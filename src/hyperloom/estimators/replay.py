@@ -9,7 +9,6 @@ import torch
 
 from hyperloom import disk
 from hyperloom.arrays import Matrix, dense, unit_rows
-from hyperloom.build.threads import spans
 from hyperloom.estimators.auto import AutoClassifier
 from hyperloom.estimators.dhgnn import DHGNNClassifier
 from hyperloom.estimators.module import ModuleClassifier
@@ -19,6 +18,7 @@ from hyperloom.estimators.spreading import SpreadingClassifier
 from hyperloom.explanation.surroundings import Surroundings
 from hyperloom.features import Views
 from hyperloom.hypergraph import Hypergraph
+from hyperloom.parallel import spans
 from hyperloom.structure.dual import DualHypergraph
 from hyperloom.structure.extension import Arrival
 from hyperloom.structure.fitted import FittedHypergraph

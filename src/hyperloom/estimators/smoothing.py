@@ -9,9 +9,9 @@ import torch
 
 from hyperloom import disk
 from hyperloom.arrays import Matrix
+from hyperloom.distributed.group import ProcessGroup, current_group
 from hyperloom.distributed.partition import partition
-from hyperloom.distributed.shards import Cutter, ShardedOperator
-from hyperloom.distributed.team import Team, current_team
+from hyperloom.distributed.shards import ShardedOperator, Sharder
 from hyperloom.errors import notify
 from hyperloom.estimators.memory import capacity
 from hyperloom.estimators.network import NetworkClassifier
@@ -21,7 +21,7 @@ from hyperloom.nn.stack import Stack
 from hyperloom.ops.operator import Operator
 from hyperloom.ops.primitives import as_streamed
 from hyperloom.training import full_batch
-from hyperloom.training.checkpoints import logbook
+from hyperloom.training.checkpoints import current_checkpointer
 from hyperloom.training.full_batch import Supervision
 from hyperloom.training.loop import History, Objective, Schedule
 from hyperloom.training.sampled import SampledBatches, Sampling
@@ -78,22 +78,24 @@ class SmoothingClassifier(NetworkClassifier):
         schedule: Schedule,
         title: str | None,
     ) -> History:
-        team = current_team()
-        self.batch_size_ = logbook().choice(partial(self._choose_batch_size, features, team))
-        if self.batch_size_ is None and team is None:
+        group = current_group()
+        self.batch_size_ = current_checkpointer().choice(
+            partial(self._choose_batch_size, features, group)
+        )
+        if self.batch_size_ is None and group is None:
             return super()._optimize(network, features, given, schedule, title)
         parts = partial(self._parts, features, given)
         shape = (features.shape[1], len(self.classes_))
         return train_together(self, network, shape, parts, schedule, title)
 
-    def _choose_batch_size(self, features: Matrix, team: Team | None) -> int | None:
+    def _choose_batch_size(self, features: Matrix, group: ProcessGroup | None) -> int | None:
         if self.batch_size != "auto":
             return self.batch_size
         # Dense features are held beside their smoothed copy, and sparse ones beside a transpose.
         inputs = 5 * features.nnz if sp.issparse(features) else 2 * features.size
         needed = 4 * (inputs + 4 * features.shape[0] * self.hidden * (self.layers - 1))
         device = resolve_device(self.device)
-        memories = 1 if team is None else team.size if device.type == "cuda" else team.n_machines
+        memories = 1 if group is None else group.size if device.type == "cuda" else group.n_machines
         if needed < 0.75 * memories * capacity(device):
             return None
         reach = min(features.shape[0], (1 + self.fan_out**2) ** self._hops())
@@ -114,7 +116,7 @@ class SmoothingClassifier(NetworkClassifier):
             return lambda rank: everything | {"sampling": sampling}
         # A fit may train several times, over the same structure.
         shards = self._shards = getattr(self, "_shards", None) or partition(smoothing, count)
-        cutter = Cutter(smoothing, shards)
+        cutter = Sharder(smoothing, shards)
         return lambda rank: {
             "features": disk.take(features, shards[rank]),
             "smoothing": cutter.shard(rank),
@@ -124,7 +126,7 @@ class SmoothingClassifier(NetworkClassifier):
     def _part(
         self,
         network: Stack,
-        team: Team | None,
+        group: ProcessGroup | None,
         features: Matrix,
         smoothing: Any,
         given: Any,
@@ -133,9 +135,9 @@ class SmoothingClassifier(NetworkClassifier):
         """Return the objective of what `_parts` gave this process."""
         objective, given = partial(self._objective, network), Supervision(*given)
         if sampling is None:
-            assert team is not None
-            return objective(features, ShardedOperator.of(smoothing, team), given)
-        share = team.share if team else full_batch.whole
+            assert group is not None
+            return objective(features, ShardedOperator.of(smoothing, group), given)
+        share = group.share if group else full_batch.whole
         return SampledBatches(
             network, objective, features, Operator(smoothing), given, Sampling(*sampling), share
         )

@@ -17,7 +17,7 @@ from hyperloom.estimators.memory import explaining_exhaustion
 from hyperloom.estimators.settings import NONE, check_settings, setting, settings, whole
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.io.model_file import MODEL_FILE, read_model, write_model
-from hyperloom.training.checkpoints import logbook
+from hyperloom.training.checkpoints import current_checkpointer
 
 MODELS: dict[str, type["StoredEstimator"]] = {}
 """Every model by the name that `--model` and model files use."""
@@ -75,7 +75,9 @@ class StoredEstimator(BaseEstimator):
         fresh.seed_ = int(np.random.default_rng(self.random_state).integers(2**62))
         fresh._fitted_with = self.get_params()
         fresh.source_ = {}  # The command line notes here how it read the input.
-        logbook().open(partial(fresh._identity, arguments) if self._repeatable() else None)
+        current_checkpointer().open(
+            partial(fresh._identity, arguments) if self._repeatable() else None
+        )
         with explaining_exhaustion():
             fresh._fit(*arguments)
         self.__dict__.pop("feature_names_in_", None)

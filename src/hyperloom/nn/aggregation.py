@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from hyperloom.build.checks import check_count
+from hyperloom.checks import check_count
 from hyperloom.errors import InputError
 from hyperloom.nn.linear import Linear, glorot
 

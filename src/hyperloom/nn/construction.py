@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from hyperloom.build.lloyd import closest_centres, lloyd
+from hyperloom.neighbors.lloyd import closest_centres, lloyd
 from hyperloom.nn.randomness import generator
 from hyperloom.nn.sampling import quantiles
 

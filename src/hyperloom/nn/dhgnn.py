@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import torch
 from torch import Tensor, nn
 
-from hyperloom.build.checks import check_choice, check_count
+from hyperloom.checks import check_choice, check_count
 from hyperloom.errors import InputError, counted, notify
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.nn.aggregation import HyperedgeAttention, VertexConv

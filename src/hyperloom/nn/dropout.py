@@ -21,7 +21,7 @@ class Dropout(nn.Module):
     the draw at each step.
     """
 
-    carried = ("_kept",)
+    state_attributes = ("_kept",)
 
     def __init__(self, p: float) -> None:
         super().__init__()

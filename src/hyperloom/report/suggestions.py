@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from hyperloom.build.threads import spans
+from hyperloom.parallel import spans
 
 _POOL = 15
 _CELLS_AT_ONCE = 1 << 20

@@ -9,9 +9,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from hyperloom.arrays import Matrix, unit_rows
-from hyperloom.build.search import NeighborIndex
 from hyperloom.features import Views
 from hyperloom.hypergraph import Group, Hypergraph
+from hyperloom.neighbors.search import NeighborIndex
 from hyperloom.ops.operator import Operator
 from hyperloom.ops.smoothing import smoothing_operator
 from hyperloom.structure.extension import Arrival, Extension, OwnEdges, extend

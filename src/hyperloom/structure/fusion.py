@@ -7,10 +7,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from hyperloom.arrays import Matrix
-from hyperloom.build.approximate import TooSlowError
 from hyperloom.errors import InputError, notify
 from hyperloom.features import Views
 from hyperloom.hypergraph import Group, Hypergraph
+from hyperloom.neighbors.approximate import TooSlowError
 from hyperloom.ops.smoothing import smoothing_operator
 from hyperloom.structure.fitted import NOTHING, FittedHypergraph, typical_degree
 from hyperloom.structure.neighbors import NeighborGroup

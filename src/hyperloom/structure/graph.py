@@ -11,10 +11,10 @@ import scipy.sparse as sp
 
 from hyperloom.arrays import Matrix, dense, rescaled, unit_rows
 from hyperloom.build.probability import link_weights, probability_bandwidth, probability_graph
-from hyperloom.build.search import NeighborIndex
 from hyperloom.errors import InputError
 from hyperloom.features import Views
 from hyperloom.hypergraph import Group, Hypergraph
+from hyperloom.neighbors.search import NeighborIndex
 from hyperloom.ops.operator import Operator
 from hyperloom.structure.extension import Arrival, Extension
 from hyperloom.structure.matching import Matcher

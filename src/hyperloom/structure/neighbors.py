@@ -8,9 +8,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from hyperloom.arrays import Matrix
-from hyperloom.build.approximate import AdaptiveIndex
 from hyperloom.build.neighbors import gaussian_memberships
-from hyperloom.build.search import NeighborIndex, Neighbors
+from hyperloom.neighbors.approximate import AdaptiveIndex
+from hyperloom.neighbors.search import NeighborIndex, Neighbors
 
 _CANDIDATES = 3
 """A new row tries the hyperedges of this many times k rows; those further off rarely reach it."""

@@ -11,10 +11,10 @@ from torch import Tensor
 
 from hyperloom import disk
 from hyperloom.arrays import Matrix
-from hyperloom.build.threads import cut
 from hyperloom.kernels import empty_rows
 from hyperloom.ops.operator import Operator, used_columns
 from hyperloom.ops.primitives import as_operand
+from hyperloom.parallel import cut
 
 _CELLS_AT_ONCE = 1 << 20
 

@@ -25,7 +25,7 @@ _WORK_PER_WRITE = 20
 """A checkpoint waits for this many times as long as the last one took."""
 
 
-class Logbook:
+class Checkpointer:
     """The records of one fit's trainings, in order. Without a `path`, none is written."""
 
     def __init__(self, path: Path | None, every: float = math.inf, resume: bool = False) -> None:
@@ -37,11 +37,11 @@ class Logbook:
         self.owns_file = False
 
     @classmethod
-    def replaying(cls, record: Record | None) -> "Logbook":
-        """Return a logbook that only hands `record` to the next training."""
-        book = cls(None)
-        book._earlier = [record] if record else []
-        return book
+    def replaying(cls, record: Record | None) -> "Checkpointer":
+        """Return a checkpointer that only hands `record` to the next training."""
+        checkpointer = cls(None)
+        checkpointer._earlier = [record] if record else []
+        return checkpointer
 
     def open(self, identity: Callable[[], dict[str, Any]] | None) -> None:
         """Begin a fit. Once it trains, `identity` returns all that decides its result, by name.
@@ -58,7 +58,7 @@ class Logbook:
             # A file that this block wrote for an earlier fit has served.
             self._earlier = [] if self.owns_file else None
 
-    def upcoming(self) -> Record | None:
+    def next_record(self) -> Record | None:
         """Return how far the next training had come."""
         if self._earlier is None:
             self._earlier = self._read()
@@ -68,11 +68,11 @@ class Logbook:
     def choice(self, choose: Callable[[], Any]) -> Any:
         """Return what was chosen for the next training before, since the machine may differ now."""
         done = len(self._finished)
-        if self.upcoming() is None or done not in self._choices:
+        if self.next_record() is None or done not in self._choices:
             self._choices[done] = choose()
         return self._choices[done]
 
-    def offer(self, record: Callable[[], Record]) -> None:
+    def save_if_due(self, record: Callable[[], Record]) -> None:
         """Write a checkpoint of the training under way, if one is due."""
         if self._path is None or (start := time.monotonic()) < self._due:
             return
@@ -117,22 +117,22 @@ class Logbook:
         return []
 
 
-_logbook: ContextVar[Logbook | None] = ContextVar("logbook", default=None)
+_checkpointer: ContextVar[Checkpointer | None] = ContextVar("checkpointer", default=None)
 
 
-def logbook() -> Logbook:
-    """Return the logbook of this thread's fit."""
-    return _logbook.get() or Logbook(None)
+def current_checkpointer() -> Checkpointer:
+    """Return the checkpointer of this thread's fit."""
+    return _checkpointer.get() or Checkpointer(None)
 
 
 @contextmanager
-def keeping(book: Logbook) -> Iterator[None]:
-    """Make `book` this thread's logbook."""
-    token = _logbook.set(book)
+def using_checkpointer(checkpointer: Checkpointer) -> Iterator[None]:
+    """Make `checkpointer` this thread's checkpointer."""
+    token = _checkpointer.set(checkpointer)
     try:
         yield
     finally:
-        _logbook.reset(token)
+        _checkpointer.reset(token)
 
 
 @contextmanager
@@ -155,11 +155,11 @@ def checkpoints(
     if not isinstance(resume, bool):
         raise InputError(f"resume must be True or False; got {resume!r}.")
     try:
-        with keeping(book := Logbook(Path(path), every, resume)):
+        with using_checkpointer(checkpointer := Checkpointer(Path(path), every, resume)):
             yield
     except BaseException:
-        if book.owns_file:
+        if checkpointer.owns_file:
             notify(f"The same fit can resume from {path}.")
         raise
-    if book.owns_file:
+    if checkpointer.owns_file:
         Path(path).unlink(missing_ok=True)

@@ -28,7 +28,7 @@ class CoTraining:
     they do its sharpness. No gradient depends on either.
     """
 
-    carried = ("_epoch",)
+    state_attributes = ("_epoch",)
 
     def __init__(
         self,

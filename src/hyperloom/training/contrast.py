@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from hyperloom.arrays import rescaled
 from hyperloom.hypergraph import Hypergraph
-from hyperloom.training.lottery import Lottery
+from hyperloom.training.weighted_sampling import WeightedSampler
 
 _BATCH = 512
 _WALK_LENGTH = 2
@@ -20,8 +20,10 @@ class RandomWalk:
     """The walk of Zhou et al. (2007): from a node to one of its hyperedges, then to a member."""
 
     def __init__(self, hypergraph: Hypergraph) -> None:
-        self._to_edge = Lottery(rescaled(hypergraph.incidence(), columns=hypergraph.edge_weights))
-        self._to_node = Lottery(hypergraph.transposed())
+        self._to_edge = WeightedSampler(
+            rescaled(hypergraph.incidence(), columns=hypergraph.edge_weights)
+        )
+        self._to_node = WeightedSampler(hypergraph.transposed())
 
     def step(self, nodes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Return where a walker goes from each of `nodes`, none of which may be isolated."""
@@ -31,7 +33,7 @@ class RandomWalk:
 class WalkContrast:
     """The InfoNCE loss of one batch of nodes an epoch, each paired with the end of a short walk."""
 
-    carried = ("_rng",)
+    state_attributes = ("_rng",)
 
     def __init__(
         self, network: nn.Module, vectors: Tensor, hypergraph: Hypergraph, seed: int

@@ -16,11 +16,11 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from hyperloom.arrays import Matrix, dense
-from hyperloom.build.threads import spans
 from hyperloom.nn.dhgnn import DHGNN, DynamicConv, Members
 from hyperloom.nn.randomness import generator
 from hyperloom.ops.operator import Operator
 from hyperloom.ops.primitives import as_operand
+from hyperloom.parallel import spans
 from hyperloom.training.full_batch import Supervision
 
 _STEPS_AN_EPOCH = 4
@@ -98,7 +98,7 @@ class DynamicBatches:
     With `phase_in`, one more kind of hyperedge joins after each that many epochs.
     """
 
-    carried = ("_epoch", "_ready", "_validation", "_selections")
+    state_attributes = ("_epoch", "_ready", "_validation", "_selections")
     """What an epoch hands to the next, beside the network's state. Its tensors are on the host."""
 
     def __init__(

@@ -14,13 +14,13 @@ from torch import Tensor, nn
 from hyperloom.errors import InputError
 from hyperloom.nn.randomness import generator
 from hyperloom.training.adam import Adam
-from hyperloom.training.carrying import as_tensors, reload, unloaded
-from hyperloom.training.checkpoints import Record, logbook
+from hyperloom.training.checkpoints import Record, current_checkpointer
 from hyperloom.training.progress import progress_bar
+from hyperloom.training.state import as_tensors, load_state_dict, state_dict
 
 
 class Objective(Protocol):
-    """What a model minimises, and how it is judged. For its state, see `carrying`."""
+    """What a model minimises, and how it is judged. For its state, see `training.state`."""
 
     def gradients(self) -> Iterator[Tensor]:
         """For each step of an epoch, set the parameters' gradients and yield the loss."""
@@ -63,15 +63,15 @@ def train(
 
     With a `title`, a progress bar is drawn on standard error.
     """
-    run, book = _Run(network, objective, schedule), logbook()
-    if (record := book.upcoming()) is not None:
+    run, checkpointer = _Run(network, objective, schedule), current_checkpointer()
+    if (record := checkpointer.next_record()) is not None:
         run.resume(record)
     with progress_bar(title, schedule.epochs, len(run.losses)) as advance:
         while run.goes_on():
             advance(run.epoch())
-            book.offer(run.record)
+            checkpointer.save_if_due(run.record)
     history = run.finish()
-    book.close_training(run.record)
+    checkpointer.close_training(run.record)
     return history
 
 
@@ -141,11 +141,11 @@ class _Run:
         history = self._history
         return {
             "history": [*map(list, (history.validation_loss, history.validation_accuracy))],
-            "best": unloaded([history.best_epoch, self._best_weights, self._best_logits]),
+            "best": state_dict([history.best_epoch, self._best_weights, self._best_logits]),
             "progress": [self._finished, self._steps, self._least_error],
-            "losses": unloaded(torch.stack(self.losses)),
-            "tensors": unloaded(self._tensors()),
-            "carriers": unloaded(self._carriers()),
+            "losses": state_dict(torch.stack(self.losses)),
+            "tensors": state_dict(self._tensors()),
+            "carriers": state_dict(self._carriers()),
         }
 
     def resume(self, record: Record) -> None:
@@ -156,7 +156,7 @@ class _Run:
         self.losses = list(as_tensors(record["losses"]).to(self._weights[0].device))
         _copy(as_tensors(record["tensors"]), self._tensors())
         for carrier, state in zip(self._carriers(), record["carriers"], strict=True):
-            reload(carrier, state)
+            load_state_dict(carrier, state)
 
     def _tensors(self) -> list[Tensor]:
         return self._weights + ([] if self._finished else self._optimizer.moments)

@@ -14,7 +14,7 @@ from hyperloom.nn.randomness import generator
 from hyperloom.ops.operator import Operator
 from hyperloom.training.full_batch import Share, Supervision, whole
 from hyperloom.training.loop import Objective
-from hyperloom.training.lottery import Lottery, Thinned
+from hyperloom.training.weighted_sampling import SampledMatrix, WeightedSampler
 
 _STEPS_AN_EPOCH = 8
 _RECENCY = 4
@@ -34,18 +34,20 @@ class Sampler:
     """Cuts small operators out of a large one, which agree with it on average."""
 
     def __init__(self, smoothing: Operator, hops: int, fan_out: int) -> None:
-        self._lotteries = [Lottery(sp.csr_array(factor)) for factor in smoothing.factors]
+        self._samplers = [WeightedSampler(sp.csr_array(factor)) for factor in smoothing.factors]
         self._hops, self._fan_out = hops, fan_out
 
     def around(self, rows: np.ndarray, seed: int) -> tuple[Operator, np.ndarray]:
         """Return an operator on the nodes that `rows` hear in so many hops, and those nodes."""
         rng = np.random.default_rng(seed)
-        thinnings = [Thinned(lottery, self._fan_out, *rng.random(2)) for lottery in self._lotteries]
-        reached = np.zeros(self._lotteries[0].matrix.shape[0], dtype=bool)
+        samples = [
+            SampledMatrix(sampler, self._fan_out, *rng.random(2)) for sampler in self._samplers
+        ]
+        reached = np.zeros(self._samplers[0].matrix.shape[0], dtype=bool)
         reached[rows] = True
         for _ in range(max(1, self._hops)):
             hearing = np.flatnonzero(reached)
-            sample, heard = Operator(thinnings).restricted(hearing)
+            sample, heard = Operator(samples).restricted(hearing)
             reached[heard] = True
         nodes, factors = np.flatnonzero(reached), list(sample.factors)
         # The outermost nodes are only read, so their rows stay empty.
@@ -62,7 +64,7 @@ class SampledBatches:
     Between epochs the network holds a running mean of its weights, which cancels their noise.
     """
 
-    carried = ("_epochs", "_set_aside")
+    state_attributes = ("_epochs", "_set_aside")
 
     def __init__(
         self,

@@ -27,7 +27,7 @@ class TextBatches:
     rng: np.random.Generator
     share: Share = whole
 
-    carried = ("rng",)
+    state_attributes = ("rng",)
 
     def gradients(self) -> Iterator[Tensor]:
         self.network.train()

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from hyperloom.arrays import Matrix
-from hyperloom.build.checks import check_choice
-from hyperloom.build.ranking import Ranking
-from hyperloom.build.search import PAIR_COST, NeighborIndex
-from hyperloom.build.threads import cut, in_parallel
+from hyperloom.checks import check_choice
 from hyperloom.errors import counted, notify
+from hyperloom.neighbors.ranking import Ranking
+from hyperloom.neighbors.search import PAIR_COST, NeighborIndex
+from hyperloom.parallel import cut, in_parallel
 
 if TYPE_CHECKING:
-    from hyperloom.build.cells import CellScreen
+    from hyperloom.neighbors.cells import CellScreen
 
 SEARCHES = ("auto", "exact", "approximate")
 
@@ -148,7 +148,7 @@ class AdaptiveIndex(NeighborIndex):
             return f"too few of them differ, for k={ranking.k}"
         self._afford(_CELL_PAIRS * n_cells)
         # Only here, since faiss brings an OpenMP and a BLAS of its own.
-        from hyperloom.build.cells import CellScreen
+        from hyperloom.neighbors.cells import CellScreen
 
         screen = CellScreen(self._points, n_cells)
         if not (trial := self._widen(screen, ranking.k, width)):

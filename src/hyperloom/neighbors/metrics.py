@@ -11,8 +11,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from hyperloom.arrays import Matrix, dense, reciprocal, rescaled
-from hyperloom.build.threads import spans
 from hyperloom.errors import InputError
+from hyperloom.parallel import spans
 
 CACHE_ENTRIES = 2**17
 """How many numbers to take through several passes at a time."""

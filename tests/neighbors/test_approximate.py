@@ -11,9 +11,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 import hyperloom as hl
-from hyperloom.build import approximate, duplicates, search, threads, tiles
-from hyperloom.build.approximate import AdaptiveIndex, TooSlowError
-from hyperloom.build.search import NeighborIndex
+from hyperloom import parallel
+from hyperloom.neighbors import approximate, duplicates, search, tiles
+from hyperloom.neighbors.approximate import AdaptiveIndex, TooSlowError
+from hyperloom.neighbors.search import NeighborIndex
 
 N = 4_000
 
@@ -68,7 +69,7 @@ def test_search_is_exact_where_approximation_gains_nothing(points, reason):
 def test_the_thread_count_changes_nothing(monkeypatch):
     points, found = surface(np.random.default_rng(0), 20_000), []
     for count in (1, 3):
-        for module in (threads, tiles):
+        for module in (parallel, tiles):
             monkeypatch.setattr(module, "thread_count", lambda count=count: count)
         found.append(AdaptiveIndex(points, search="approximate").search(10))
     assert_array_equal(*found)

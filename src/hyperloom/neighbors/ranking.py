@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hyperloom.build.metrics import Rows
-from hyperloom.build.screens import Screen, Shortlist
+from hyperloom.neighbors.metrics import Rows
+from hyperloom.neighbors.screens import Screen, Shortlist
 
 
 class Ranking:

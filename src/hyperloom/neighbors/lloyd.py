@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from hyperloom.build.threads import spans
+from hyperloom.parallel import spans
 
 
 @torch.no_grad()

@@ -14,10 +14,10 @@ import numpy as np
 import scipy.sparse as sp
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from hyperloom.build.metrics import CACHE_ENTRIES, Rows
-from hyperloom.build.screens import Shortlist
-from hyperloom.build.simd import LANES, STRIP, add_products
-from hyperloom.build.threads import in_parallel, spans, thread_count
+from hyperloom.neighbors.metrics import CACHE_ENTRIES, Rows
+from hyperloom.neighbors.screens import Shortlist
+from hyperloom.neighbors.simd import LANES, STRIP, add_products
+from hyperloom.parallel import in_parallel, spans, thread_count
 
 TILE = 256
 """The points that a panel of queries meets at a time."""

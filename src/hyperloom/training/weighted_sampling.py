@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 
-class Lottery:
+class WeightedSampler:
     """A draw takes one binary search, however long its row is."""
 
     def __init__(self, matrix: sp.csr_array) -> None:
@@ -17,7 +17,7 @@ class Lottery:
         """Return one column for each of `rows`, none of which may be empty."""
         return self.matrix.indices[self._entries(rows, rng.random(len(rows)))]
 
-    def thin(self, rows: np.ndarray, most: int, offsets: np.ndarray) -> sp.csr_array:
+    def sample_rows(self, rows: np.ndarray, most: int, offsets: np.ndarray) -> sp.csr_array:
         """Return `rows` with up to `most` entries each, which are right on average.
 
         A longer row is read at evenly spaced points, from its offset between 0 and 1. Unlike
@@ -43,18 +43,18 @@ class Lottery:
         first, stop = self.matrix.indptr[rows], self.matrix.indptr[rows + 1]
         low, high = self._totals[first], self._totals[stop]
         entries = np.searchsorted(self._totals, low + (high - low) * points, side="right") - 1
-        # Rounding could carry a ticket into the next row.
+        # Rounding could carry a draw into the next row.
         return entries.clip(first, stop - 1)
 
 
 @dataclass
-class Thinned:
-    """One random thinning of a matrix. A row comes out the same whichever others are asked for."""
+class SampledMatrix:
+    """One random sample of a matrix. A row comes out the same whichever others are asked for."""
 
-    lottery: Lottery
+    sampler: WeightedSampler
     most: int
     stride: float
     phase: float
 
     def __getitem__(self, rows: np.ndarray) -> sp.csr_array:
-        return self.lottery.thin(rows, self.most, (rows * self.stride + self.phase) % 1)
+        return self.sampler.sample_rows(rows, self.most, (rows * self.stride + self.phase) % 1)

@@ -11,11 +11,11 @@ import faiss
 import numpy as np
 import scipy.sparse as sp
 
-from hyperloom.build.metrics import Rows
-from hyperloom.build.screens import Shortlist
-from hyperloom.build.simd import LANES
-from hyperloom.build.threads import in_parallel, spans
-from hyperloom.build.tiles import TileScreen
+from hyperloom.neighbors.metrics import Rows
+from hyperloom.neighbors.screens import Shortlist
+from hyperloom.neighbors.simd import LANES
+from hyperloom.neighbors.tiles import TileScreen
+from hyperloom.parallel import in_parallel, spans
 
 _ROWS_A_CENTRE, _STEPS = 48, 8
 """What k-means learns from, and for how long."""

@@ -1,7 +1,7 @@
 """Copy out, and put back, what an object hands from one epoch to the next.
 
-It names those attributes in `carried`. Each holds numbers, tensors, containers of them, or a random
-generator. Tensors come back on the host.
+It names those attributes in `state_attributes`. Each holds numbers, tensors, containers of them, or
+a random generator. Tensors come back on the host.
 """
 
 from collections.abc import Callable
@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 
-def unloaded(value: Any) -> Any:
+def state_dict(value: Any) -> Any:
     """Return a copy of `value` as plain values and arrays."""
     if isinstance(value, np.random.Generator):
         return value.bit_generator.state
@@ -20,22 +20,24 @@ def unloaded(value: Any) -> Any:
     if isinstance(value, torch.Tensor):
         return value.detach().cpu().numpy().copy()
     if isinstance(value, dict | list | tuple):
-        return _each(unloaded, value)
+        return _each(state_dict, value)
     if value is None or isinstance(value, int | float):
         return value
-    return {name: unloaded(getattr(value, name)) for name in getattr(value, "carried", ())}
+    return {
+        name: state_dict(getattr(value, name)) for name in getattr(value, "state_attributes", ())
+    }
 
 
-def reload(target: Any, state: Any) -> None:
-    """Give a generator, or an object with `carried`, the `state` that `unloaded` returned."""
+def load_state_dict(target: Any, state: Any) -> None:
+    """Give a generator, or an object with `state_attributes`, what `state_dict` returned."""
     if isinstance(target, np.random.Generator):
         target.bit_generator.state = state
     elif isinstance(target, torch.Generator):
         target.set_state(as_tensors(state))
-    for name in getattr(target, "carried", ()):
+    for name in getattr(target, "state_attributes", ()):
         held = getattr(target, name)
         if isinstance(held, np.random.Generator):
-            reload(held, state[name])
+            load_state_dict(held, state[name])
         else:
             setattr(target, name, as_tensors(state[name]))
 

@@ -1,4 +1,4 @@
-"""One process of a team. The leader saves how each case came out with the team and without."""
+"""One process of a group. The leader saves how each case came out with the group and without."""
 
 import sys
 import warnings
@@ -13,10 +13,10 @@ from reference import communities, hide
 import hyperloom as hl
 from hyperloom import disk
 from hyperloom.distributed import partition
-from hyperloom.distributed.team import joined
+from hyperloom.distributed.group import joined
 from hyperloom.estimators import MODELS, smoothing, teamwork
 from hyperloom.training.adam import Adam
-from hyperloom.training.checkpoints import Logbook
+from hyperloom.training.checkpoints import Checkpointer
 
 X, Y, H = communities(150)
 COUNTS = sp.csr_array(np.hstack([X > 1.5, H[:, :40] > 0]).astype(float))
@@ -60,12 +60,14 @@ def resumed(**keywords):
             nodes(**keywords)
             raise KeyboardInterrupt
 
-    # Without the team, and with six of the eight epochs on record.
-    offer = Logbook.offer
+    # Without the group, and with six of the eight epochs on record.
+    offer = Checkpointer.save_if_due
     offers = iter(range(6))
-    Logbook.offer = lambda book, record: next(offers, None) is None or offer(book, record)
+    Checkpointer.save_if_due = lambda book, record: (
+        next(offers, None) is None or offer(book, record)
+    )
     Context().run(stopped)
-    Logbook.offer = offer
+    Checkpointer.save_if_due = offer
     with hl.checkpoints(path, resume=True):
         return nodes(**keywords)
 
@@ -120,15 +122,15 @@ def outcome(case):
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     results = {}
-    with joined() as team:
-        if team.rank:
-            teamwork.follow(team)
+    with joined() as group:
+        if group.rank:
+            teamwork.follow(group)
         else:
             for name, case in CASES.items():
-                before = team.bytes_sent
-                results |= {f"team {name} {key}": value for key, value in outcome(case).items()}
-                results[f"bytes {name}"] = team.bytes_sent - before
-            teamwork.dismiss(team)
+                before = group.bytes_sent
+                results |= {f"group {name} {key}": value for key, value in outcome(case).items()}
+                results[f"bytes {name}"] = group.bytes_sent - before
+            teamwork.dismiss(group)
     if results:
         for name, case in CASES.items():
             results |= {f"alone {name} {key}": value for key, value in outcome(case).items()}

@@ -12,10 +12,10 @@ from threadpoolctl import threadpool_limits
 
 from hyperloom import InputError
 from hyperloom.arrays import dense
-from hyperloom.build import search
-from hyperloom.build.metrics import METRICS, Rows
-from hyperloom.build.search import NeighborIndex
-from hyperloom.build.tiles import TileScreen
+from hyperloom.neighbors import search
+from hyperloom.neighbors.metrics import METRICS, Rows
+from hyperloom.neighbors.search import NeighborIndex
+from hyperloom.neighbors.tiles import TileScreen
 
 N = 301
 
@@ -197,5 +197,5 @@ assert not {"numba", "torch"} & set(sys.modules)
 def test_kernels_load_without_a_cache_folder():
     # This locator serves notebook cells alone, so Numba finds no folder for a file.
     environment = os.environ | {"NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}
-    script = "from hyperloom.build.tiles import _scan; assert _scan.stats.cache_path is None"
+    script = "from hyperloom.neighbors.tiles import _scan; assert _scan.stats.cache_path is None"
     subprocess.run([sys.executable, "-c", script], check=True, env=environment)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from hyperloom.arrays import dense
-from hyperloom.build.metrics import Rows
+from hyperloom.neighbors.metrics import Rows
 
 
 class Shortlist(NamedTuple):

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from hyperloom.arrays import Matrix
-from hyperloom.build.threads import cut
+from hyperloom.parallel import cut
 
 _LARGE, _STRAY = 2**24, 4
 

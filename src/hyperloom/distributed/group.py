@@ -28,7 +28,7 @@ class LostContact(Exception):
     """Another process is dead, or does not answer."""
 
 
-class Team:
+class ProcessGroup:
     """This process's end of the default process group."""
 
     def __init__(self) -> None:
@@ -120,25 +120,25 @@ def _bytes(block: np.ndarray) -> Tensor:
     return torch.from_numpy(block.reshape(-1).view(np.uint8))
 
 
-_team: ContextVar[Team | None] = ContextVar("team", default=None)
+_group: ContextVar[ProcessGroup | None] = ContextVar("group", default=None)
 
 
-def current_team() -> Team | None:
-    """Return the team of `joined`. A process group of the user's own is left alone."""
-    return _team.get()
+def current_group() -> ProcessGroup | None:
+    """Return the group of `joined`. A process group of the user's own is left alone."""
+    return _group.get()
 
 
 @contextmanager
-def joined() -> Iterator[Team]:
+def joined() -> Iterator[ProcessGroup]:
     """Join the processes that torchrun's variables describe, each with a GPU of its own if any."""
     backend = "gloo"
     if torch.cuda.is_available() and dist.is_nccl_available():
         backend = "cpu:gloo,cuda:nccl"
         torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
     dist.init_process_group(backend)
-    token = _team.set(team := Team())
+    token = _group.set(group := ProcessGroup())
     try:
-        yield team
+        yield group
     finally:
-        _team.reset(token)
+        _group.reset(token)
         dist.destroy_process_group()

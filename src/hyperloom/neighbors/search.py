@@ -12,17 +12,17 @@ import numpy as np
 import scipy.sparse as sp
 
 from hyperloom.arrays import Matrix, dense
-from hyperloom.build.checks import check_choice, check_count
-from hyperloom.build.duplicates import DistinctRows
-from hyperloom.build.metrics import METRICS, Rows
-from hyperloom.build.ranking import Ranking
-from hyperloom.build.screens import ProductScreen, Screen, TorchScreen, TreeScreen
-from hyperloom.build.sweep import Sweep
-from hyperloom.build.threads import cut, in_parallel, spans
+from hyperloom.checks import check_choice, check_count
 from hyperloom.errors import InputError, counted
+from hyperloom.neighbors.duplicates import DistinctRows
+from hyperloom.neighbors.metrics import METRICS, Rows
+from hyperloom.neighbors.ranking import Ranking
+from hyperloom.neighbors.screens import ProductScreen, Screen, TorchScreen, TreeScreen
+from hyperloom.neighbors.sweep import Sweep
+from hyperloom.parallel import cut, in_parallel, spans
 
 if TYPE_CHECKING:
-    from hyperloom.build.tiles import TileScreen
+    from hyperloom.neighbors.tiles import TileScreen
 
 PAIR_COST = 160
 """What selection costs for each pair of rows, in multiplications."""
@@ -221,7 +221,7 @@ class NeighborIndex:
 
     @cached_property
     def _tiles(self) -> "TileScreen":
-        from hyperloom.build.tiles import TileScreen
+        from hyperloom.neighbors.tiles import TileScreen
 
         return TileScreen(self._points)
 

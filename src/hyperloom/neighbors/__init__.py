@@ -1,0 +1,1 @@
+"""The nearest-neighbour search: exact, or approximate at a measured recall."""
