@@ -1,5 +1,6 @@
 """The preprocessing of one view, learnt at fit and kept in the model file."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +11,9 @@ import scipy.sparse as sp
 from hyperloom import disk
 from hyperloom.arrays import Matrix, as_matrix, dense
 from hyperloom.errors import InputError, counted
-from hyperloom.features.columns import Column, check_names, describe_columns, indicators, numbers
-from hyperloom.features.scaling import Scaler, holds_counts, to_sparse
+from hyperloom.features.columns import Column, check_names, describe_columns, featurize, featurizers
+from hyperloom.features.featurizers import NumberFeaturizer
+from hyperloom.features.scaling import Scaler, mostly_zero, to_sparse
 
 _DENSE_INDICATORS = 128
 """Up to this many categories, a dense product is faster than a sparse one."""
@@ -38,15 +40,16 @@ class Encoder:
         """Return the encoder of a matrix or DataFrame, and the float32 matrix that it makes."""
         columns = describe_columns(view) if isinstance(view, pd.DataFrame) else None
         x, categories = _blocks(view, name, columns)
-        counts = holds_counts(x)
-        x = to_sparse(x) if counts else dense(x)
-        sparse = counts or categories.shape[1] > max(_DENSE_INDICATORS, 4 * x.shape[1])
+        sparse = mostly_zero(x)
+        x = to_sparse(x) if sparse else dense(x)
+        sparse |= categories.shape[1] > max(_DENSE_INDICATORS, 4 * x.shape[1])
         n_inputs = x.shape[1] if columns is None else len(columns)
-        # A standardised column and a category each add about 1 to a row's squared length.
-        parts = (1 if counts else x.shape[1]) + sum(c.kind == "category" for c in columns or [])
-        length = max(parts, 1) ** 0.5 if scale else 1.0
+        scaler, length = Scaler.fit(x) if scale else None, 1.0
+        if scaler is not None:
+            # A scaled number and a category each add about 1 to a row's squared length.
+            numbers = 1 if scaler.counts else x.size / x.shape[0]
+            length = max(numbers + len(featurizers(columns or [], scaled=False)), 1) ** 0.5
         wanted = min(length, _ROW_LENGTH)
-        scaler = Scaler.fit(x) if scale else None
         encoder = cls(name, columns, n_inputs, scaler, sparse, wanted / length, wanted)
         return encoder, encoder._join(x, categories)
 
@@ -69,17 +72,34 @@ class Encoder:
             view = pd.DataFrame(dense(as_matrix(view, self.name)), columns=names)
         return self._join(*_blocks(view, self.name, self.columns))
 
+    def describe(self, feature: int, encoded: float | None = None) -> tuple[Hashable, Any]:
+        """Return the column behind a feature, and its category or the value that gave `encoded`.
+
+        The value is None where it cannot be told.
+        """
+        value = encoded
+        if self.scaler is not None and encoded is not None and feature < len(self.scaler.factor):
+            value = self.scaler.undo(feature, encoded / self.gain)
+        if self.columns is None:
+            return feature, NumberFeaturizer(fill=0).describe(0, value)
+        in_order = featurizers(self.columns, scaled=True) | featurizers(self.columns, scaled=False)
+        for name, featurizer in in_order.items():
+            if feature < featurizer.n_features:
+                return name, featurizer.describe(feature, value)
+            feature -= featurizer.n_features
+        raise IndexError(f"{self.name} has fewer features.")
+
     def state(self) -> dict[str, Any]:
         """Return plain values and arrays, for the model file."""
         return vars(self) | {
-            "columns": None if self.columns is None else [c._asdict() for c in self.columns],
+            "columns": None if self.columns is None else [c.state() for c in self.columns],
             "scaler": self.scaler and self.scaler._asdict(),
         }
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Encoder":
         parts: dict[str, Any] = {
-            "columns": state["columns"] and [Column(**column) for column in state["columns"]],
+            "columns": state["columns"] and [Column.from_state(c) for c in state["columns"]],
             "scaler": state["scaler"] and Scaler(**state["scaler"]),
         }
         return cls(**state | parts)
@@ -115,6 +135,6 @@ def _with_narrow_indices(x: sp.csr_array) -> sp.csr_array:
 def _blocks(view: Any, name: str, columns: list[Column] | None) -> tuple[Matrix, sp.csr_array]:
     """Return a view's numbers, and the indicators of its categories."""
     if columns is not None:
-        return numbers(view, columns), indicators(view, columns)
+        return featurize(view, columns)
     x = as_matrix(view, name)
     return x, sp.csr_array((x.shape[0], 0), dtype=np.float32)

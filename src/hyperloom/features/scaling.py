@@ -1,27 +1,32 @@
 """Bring a matrix of numbers to a scale on which distances and weight decay make sense."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from hyperloom import disk
-from hyperloom.arrays import Matrix, dense, reciprocal, rescaled, unit_rows
+from hyperloom.arrays import Matrix, dense, entry_rows, rescaled, unit_rows
+from hyperloom.features.statistics import HUGE, robust_moments, typical_magnitudes
 
-_COUNT_COLUMNS = 32
-_COUNT_DENSITY = 0.25
+_SPARSE_COLUMNS = 32
+_SPARSE_DENSITY = 0.25
+_AMOUNT_SHARE = 0.15
+"""Where more of the cells than this look like amounts, the matrix holds no counts."""
 _LOUD = 10
 """A count column whose values are this many times the usual column's is turned down."""
-_OUTLIER = 8
-"""Standardised values stop at this many standard deviations."""
+_LIMIT = 8
+"""Scaled values beyond this are cut off or compressed."""
+_DIGITS = 5
+"""Of a scaled value, this many digits survive float32."""
 
 
-def holds_counts(x: Matrix) -> bool:
-    """Whether `x` is wide and mostly zero, like word counts or flags."""
-    if x.shape[1] < _COUNT_COLUMNS:
+def mostly_zero(x: Matrix) -> bool:
+    """Whether `x` is wide and mostly zero, like word counts, flags or spending by product."""
+    if x.shape[1] < _SPARSE_COLUMNS:
         return False
     filled = sum(np.count_nonzero(b != 0) for b in disk.blocks(x.data if sp.issparse(x) else x))
-    return bool(filled <= _COUNT_DENSITY * x.shape[0] * x.shape[1])
+    return bool(filled <= _SPARSE_DENSITY * x.shape[0] * x.shape[1])
 
 
 def to_sparse(x: Matrix) -> sp.csr_array:
@@ -41,48 +46,99 @@ def _to_sparse(x: np.ndarray) -> sp.csr_array:
 
 
 class Scaler(NamedTuple):
-    """``(x - shift) * factor``. Counts stay sparse, and their rows then get unit length."""
+    """``(x - shift) * factor``, and then rows of length 1 for counts, or a limit for the rest."""
 
     shift: np.ndarray
     factor: np.ndarray
     counts: bool
+    """Word counts, flags or TF-IDF: they stay sparse, and only a row's proportions matter."""
+    amounts: bool = False
+    """Other sparse numbers: they stay sparse too, and a row keeps its size."""
+    compressed: np.ndarray | bool = False
+    """The columns whose values beyond the limit keep their order. The others' are cut off."""
 
     @classmethod
     def fit(cls, x: Matrix) -> "Scaler":
-        if not holds_counts(x):
-            return cls(*_standardization(dense(x)), counts=False)
-        x = to_sparse(x)
-        filled = np.bincount(x.indices, x.data != 0, x.shape[1])
-        typical = np.bincount(x.indices, np.abs(x.data), x.shape[1]) / np.maximum(filled, 1)
-        usual = np.median(typical[filled > 0]) if filled.any() else 1.0
-        shift, factor = np.zeros(x.shape[1]), 1 / np.where(typical > _LOUD * usual, typical, usual)
+        """Fit a dense matrix, or a CSR one that is `mostly_zero`."""
+        if not sp.issparse(x):
+            mean, deviation, has_outliers = robust_moments(x)
+            return cls(mean, _inverse(deviation), counts=False, compressed=has_outliers)
+        size, counts = typical_magnitudes(x), _holds_counts(x)
+        usual = np.median(size[size > 0]) if size.any() else 1.0
+        size = np.where(size > (_LOUD * usual if counts else 0), size, usual)
         # A measurement among the counts, such as an age, would otherwise set every row's length.
         # A flag is none: standardising one that is nearly always set would magnify its few zeros.
-        common = np.flatnonzero(filled > x.shape[0] / 2)
+        common = np.flatnonzero(np.bincount(x.indices, x.data != 0, x.shape[1]) > x.shape[0] / 2)
         values = x[:, common].toarray()
         measured = common[((values != 0) & (values != values.max(axis=0))).any(axis=0)]
-        shift[measured], factor[measured] = _standardization(x[:, measured].toarray())
-        return cls(shift, factor, counts=True)
+        shift = np.zeros(x.shape[1])
+        shift[measured], size[measured], _ = robust_moments(x[:, measured].toarray())
+        return cls(shift, _inverse(size), counts, amounts=not counts, compressed=not counts)
 
+    @np.errstate(over="ignore")
     def __call__(self, x: Matrix) -> Matrix:
         """Return the scaled copy of `x`, in float32."""
-        if not self.counts:
+        if not (self.counts or self.amounts):
             x, out = dense(x), np.empty(x.shape, dtype=np.float32)
             for block, scaled in zip(disk.blocks(x), disk.blocks(out), strict=True):
                 # In float64, since dates and coordinates differ only in their last digits.
-                scaled[:] = ((block - self.shift) * self.factor).clip(-_OUTLIER, _OUTLIER)
+                scaled[:] = self._limited((block - self.shift) * self.factor)
             return out
         x = to_sparse(x)
         if self.shift.any():
             x = x - sp.csr_array(np.ones((x.shape[0], 1))) @ sp.csr_array(self.shift[None])
-        return unit_rows(rescaled(x, columns=self.factor))
+        x = rescaled(x, columns=self.factor)
+        x.data = x.data.clip(-HUGE, HUGE) if self.counts else self._limited(x.data)
+        return unit_rows(x) if self.counts else x.astype(np.float32)
+
+    def undo(self, column: int, scaled: float) -> float | None:
+        """Return the number that became `scaled`, or None if that cannot be told."""
+        factor = self.factor[column]
+        if self.counts or not factor or abs(scaled) > _LIMIT - 10**-_DIGITS:
+            return None
+        decimals = _DIGITS - 1 + int(np.ceil(np.log10(factor)))
+        return round(float(scaled / factor + self.shift[column]), decimals)
+
+    def _limited(self, scaled: np.ndarray) -> np.ndarray:
+        limited = scaled.clip(-_LIMIT, _LIMIT)
+        if np.any(self.compressed):
+            beyond = np.nonzero((limited != scaled) & self.compressed)
+            # Two logarithms take even 1e300 to under 14.
+            excess = np.log1p(np.log(np.abs(scaled[beyond]).clip(max=HUGE) / _LIMIT))
+            limited[beyond] += np.copysign(excess, scaled[beyond])
+        return limited
 
 
-def _standardization(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each column's mean, and one over its standard deviation (0 for a constant)."""
-    mean: Any = sum(block.sum(axis=0, dtype=np.float64) for block in disk.blocks(x)) / len(x)
-    squares, varies = np.zeros(x.shape[1]), np.zeros(x.shape[1], dtype=bool)
-    for block in disk.blocks(x):
-        squares += np.square(block - mean).sum(axis=0)
-        varies |= (block != x[0]).any(axis=0)
-    return mean, reciprocal(np.sqrt(squares / len(x)) * varies)
+def _holds_counts(x: sp.csr_array) -> bool:
+    """Whether a sparse matrix is like word counts, flags or TF-IDF, and not like amounts.
+
+    Nearly every text has some word just once, which is the smallest value in that word's column.
+    A big spender has no such cell. Columns of one value, as flags are, tell nothing either way.
+    """
+    if (x.data == x.data[:1]).all():
+        return True
+    filled = x.data != 0
+    rows, columns, values = entry_rows(x)[filled], x.indices[filled], np.abs(x.data[filled])
+    smallest = np.full(x.shape[1], np.inf, values.dtype)
+    np.minimum.at(smallest, columns, values)
+    once = values == smallest[columns]
+    varied = (np.bincount(columns, ~once) > 0)[columns]
+    amounts = varied & (np.bincount(rows, once & varied) == 0)[rows]
+    return amounts.sum() <= _AMOUNT_SHARE * len(values) or _is_normalized(rows, values)
+
+
+def _is_normalized(rows: np.ndarray, values: np.ndarray) -> bool:
+    """Whether the values are fractions, and nearly all rows have about one sum or one length."""
+    if np.median(values) > 1:
+        return False
+    values = values.astype(np.float64).clip(max=HUGE)
+    for lengths in (np.bincount(rows, values), np.sqrt(np.bincount(rows, values**2))):
+        short, long = np.quantile(lengths[lengths > 0], [0.02, 0.98]) if lengths.any() else (0, 1)
+        if long <= 2 * short:
+            return True
+    return False
+
+
+def _inverse(sizes: np.ndarray) -> np.ndarray:
+    """Return ``1 / sizes``, with 0 for a constant column."""
+    return np.divide(1, sizes, out=np.zeros(len(sizes)), where=sizes > np.finfo(float).tiny)
