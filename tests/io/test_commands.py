@@ -13,7 +13,7 @@ def test_convert_replaces_only_with_force_and_never_its_input(saved):
     source, target = saved("1 2\n1 2\n", "a.hgr"), saved("old", "b.txt")
     with pytest.raises(hl.InputError, match="--force"):
         run_convert(source, target, None, False)
-    with pytest.raises(hl.InputError, match="is the input"):
+    with pytest.raises(hl.InputError, match="one of the input"):
         run_convert(source, source, None, True)
     assert target.read_text() == "old"
     run_convert(source, target, None, True)

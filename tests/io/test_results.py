@@ -1,4 +1,6 @@
 import csv
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -40,3 +42,27 @@ def test_what_cannot_be_written_is_refused(tmp_path, name, message):
     with pytest.raises(InputError, match=message):
         write_table(pd.DataFrame({"id": ["x" * 40_000]}), tmp_path / name)
     assert not (tmp_path / name).exists()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
+def test_a_full_disk_gives_a_message_in_every_format(tmp_path):
+    program = """
+import resource, numpy as np, pandas as pd
+from pathlib import Path
+from hyperloom import InputError
+from hyperloom.io.atomic import replacing
+from hyperloom.io.results import write_table
+
+resource.setrlimit(resource.RLIMIT_FSIZE, (1_000, 1_000))
+# A small sheet fails as it is closed, and a large one while its rows are written.
+for rows, ending in [(2, "xlsx"), *((999, e) for e in ("xlsx", "csv", "parquet", "jsonl"))]:
+    try:
+        with replacing(Path(f"out.{ending}")) as draft:
+            write_table(pd.DataFrame({"x": np.arange(rows) / 7}), draft)
+    except InputError as error:
+        print(error)
+"""
+    command = [sys.executable, "-B", "-c", program]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.stderr, done.stdout.count("Cannot write out.")) == ("", 5)
+    assert not list(tmp_path.iterdir())

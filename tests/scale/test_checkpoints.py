@@ -81,15 +81,26 @@ def test_every_model_resumes_to_the_same_result(name, keywords, epochs, tmp_path
 )
 def test_the_checkpoint_of_another_fit_is_never_used(change, epochs, tmp_path):
     interrupted(path := tmp_path / "fit.checkpoint", epochs, 3)
-    with (
-        pytest.raises(hl.InputError, match=r"other (data|options)"),
-        hl.checkpoints(path, resume=True),
-    ):
-        fit(**change)
-    with hl.checkpoints(path):
+    before = path.read_bytes()
+    for asked in ({}, {"resume": True}, {"resume": True, "force": True}):
+        with (
+            pytest.raises(hl.InputError, match=r"other (data|options).*--force"),
+            hl.checkpoints(path, every=0, **asked),
+        ):
+            fit(**change)
+    assert path.read_bytes() == before
+    with hl.checkpoints(path, every=0, force=True):
         found = fit(**change)
     assert_array_equal(found.embedding_, fit(**change).embedding_)
-    assert path.exists()
+    assert not path.exists()
+
+
+def test_a_file_that_appears_during_the_fit_is_kept(monkeypatch, tmp_path):
+    path, epoch = tmp_path / "x", loop._Run.epoch
+    monkeypatch.setattr(loop._Run, "epoch", lambda run: (path.write_text("theirs"), epoch(run))[1])
+    with pytest.warns(hl.Notice, match="without a check"), hl.checkpoints(path, every=0):
+        fit()
+    assert path.read_text() == "theirs"
 
 
 def test_sparse_features_resume_too(epochs, tmp_path):

@@ -9,11 +9,10 @@ from sklearn.datasets import load_digits
 
 from hyperloom.cli.fit import RESULTS, Roles, run_fit
 from hyperloom.cli.options import Files
-from hyperloom.cli.outputs import check_targets
 from hyperloom.cli.predict import run_predict
 from hyperloom.cli.report import REPORT
 from hyperloom.cli.terminal import say
-from hyperloom.io.atomic import staged
+from hyperloom.io.result_folder import result_folder
 from hyperloom.io.results import write_table
 
 _TABLE, _NEW, _ANSWERS = "digits.csv", "new-digits.csv", "new-answers.csv"
@@ -21,7 +20,6 @@ _NEW_ROWS, _LABELLED, _TESTED = 200, 200, 1_000
 
 
 def run_demo(out: Path, seed: int, device: str, quiet: bool, force: bool) -> None:
-    check_targets([out / name for name in (*RESULTS, _TABLE, _NEW, _ANSWERS)], force)
     digits = load_digits(as_frame=True).frame.astype(int).rename(columns={"target": "digit"})
     digits.insert(0, "id", [f"image-{row:04}" for row in digits.index])
     digits = digits.sample(frac=1, random_state=np.random.default_rng(0))
@@ -30,7 +28,8 @@ def run_demo(out: Path, seed: int, device: str, quiet: bool, force: bool) -> Non
     split = np.repeat(["train", "test", ""], counts)
     table = table.assign(digit=table["digit"].astype(str).where(split != "", ""), split=split)
 
-    with staged(out) as stage:
+    names = (*RESULTS, _TABLE, _NEW, _ANSWERS)
+    with result_folder(out, "fit", names, force) as folder, folder.staged() as stage:
         write_table(table, stage / _TABLE)
         write_table(new.drop(columns="digit"), stage / _NEW)
         say(f"$ hyperloom fit {out / _TABLE} --label digit --split split --out {out}")

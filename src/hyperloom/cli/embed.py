@@ -14,9 +14,9 @@ from hyperloom.cli.report import REPORT, write_embed_report
 from hyperloom.cli.summary import describe
 from hyperloom.cli.terminal import say
 from hyperloom.errors import InputError, counted
-from hyperloom.io.atomic import staged
 from hyperloom.io.matrices import MATRIX_ENDINGS
 from hyperloom.io.model_file import MODEL_FILE
+from hyperloom.io.result_folder import ResultFolder, result_folder
 from hyperloom.io.results import write_table
 from hyperloom.report.wording import embedded
 
@@ -34,10 +34,12 @@ def run_embed(
     force: bool,
 ) -> tuple[str, ...]:
     """Embed, write the results all or nothing, print the summary, and return the files' names."""
-    if (out / "predictions.csv").exists():
-        raise InputError(f"{out} holds a classifier that fit wrote. Choose another --out.")
-    outputs.check_targets([out / name for name in RESULTS], force, files)
-    changed = options.keywords(changes)
+    with result_folder(out, "embed", RESULTS, force, outputs.input_paths(files)) as folder:
+        _embed(files, ignore, keywords | options.keywords(changes), folder)
+    return RESULTS
+
+
+def _embed(files: Files, ignore: list[str], keywords: dict[str, Any], folder: ResultFolder) -> None:
     if files.table is NO_TABLE:
         _refuse_table_options(files, ignore)
         table = named_nodes(files)
@@ -49,14 +51,14 @@ def run_embed(
     # torch is imported only now, so that a fault in a file is reported at once.
     from hyperloom.estimators.embedder import Embedder
 
-    model = Embedder().set_params(**keywords | changed)
+    model = Embedder().set_params(**keywords)
     start = time.perf_counter()
     model.fit(inputs.X, hypergraph=inputs.hypergraph)
     seconds = time.perf_counter() - start
     model.nodes_, model.source_ = inputs.ids.to_numpy(dtype=object), inputs.source
     hyperedges = _hyperedge_table(model)
 
-    with staged(out) as stage:
+    with folder.staged() as stage:
         write_table(outputs.embeddings(inputs.ids, model.embedding_), stage / "embeddings.parquet")
         write_table(hyperedges, stage / "hyperedges.parquet")
         model.save(stage / MODEL_FILE)
@@ -65,7 +67,6 @@ def run_embed(
     describe(inputs, model)
     say()
     say(f"{embedded(model)} ({model.method}, {seconds:.1f} s)")
-    return RESULTS
 
 
 def _refuse_table_options(files: Files, ignore: list[str]) -> None:

@@ -13,13 +13,20 @@ from hyperloom.cli.inputs import open_table, read_inputs, read_texts
 from hyperloom.cli.report import REPORT, write_fit_report
 from hyperloom.cli.summary import print_summary
 from hyperloom.errors import InputError, notify
-from hyperloom.io.atomic import staged
 from hyperloom.io.model_file import MODEL_FILE
 from hyperloom.io.nodes import read_labels, read_split
+from hyperloom.io.result_folder import ResultFolder, result_folder
 from hyperloom.io.results import write_table
 from hyperloom.io.tables import Table
 
-RESULTS = ("predictions.csv", "embeddings.parquet", MODEL_FILE, "metrics.json", REPORT)
+RESULTS = (
+    "predictions.csv",
+    "predictions.parquet",
+    "embeddings.parquet",
+    MODEL_FILE,
+    "metrics.json",
+    REPORT,
+)
 
 
 class Roles(NamedTuple):
@@ -44,10 +51,22 @@ def run_fit(
     resume: bool = False,
 ) -> tuple[str, ...]:
     """Fit, write the results all or nothing, print the summary, and return the files' names."""
-    if (out / "hyperedges.parquet").exists():
-        raise InputError(f"{out} holds vectors that embed wrote. Choose another --out.")
-    outputs.check_targets([out / name for name in RESULTS], force, files)
-    changed = options.keywords(changes)
+    with result_folder(out, "fit", RESULTS, force, outputs.input_paths(files)) as folder:
+        keywords = keywords | options.keywords(changes)
+        _fit(files, roles, model_name, keywords, folder, force, every, resume)
+    return RESULTS
+
+
+def _fit(
+    files: options.Files,
+    roles: Roles,
+    model_name: str,
+    keywords: dict[str, Any],
+    folder: ResultFolder,
+    force: bool,
+    every: float,
+    resume: bool,
+) -> None:
     table, files = open_table(files, with_structure=roles.text is None)
     used_as = _column_roles(table, roles)
     labels = read_labels(table, roles.label, roles.unlabeled)
@@ -59,7 +78,7 @@ def run_fit(
     from hyperloom.training.checkpoints import checkpoints
 
     model = _model_type(model_name, roles.text is not None)(unlabeled=None)
-    model.set_params(**keywords | changed)
+    model.set_params(**keywords)
     if launch.rank() is not None and not model.shares_training:
         notify(f"The model {model.model_name} trains in the first process alone. The others wait.")
     labelled = pd.notna(labels)
@@ -75,7 +94,7 @@ def run_fit(
         )
 
     # Beside the folder, which gets its results all at once or not at all.
-    with checkpoints(f"{out.resolve()}.checkpoint", every, resume):
+    with checkpoints(f"{folder.path.resolve()}.checkpoint", every, resume, force):
         start = time.perf_counter()
         structure = {} if inputs.hypergraph is None else {"hypergraph": inputs.hypergraph}
         model.fit(inputs.X, y, validation=validation if len(validation) else None, **structure)
@@ -85,16 +104,16 @@ def run_fit(
         metrics = {"model": model.model_name, "seconds": seconds} | scores
         if hasattr(model, "standings_"):
             metrics["members"] = model.standings_
-        with staged(out) as stage:
+        with folder.staged() as stage:
             _write_results(stage, inputs.ids, model, metrics)
             write_fit_report(stage / REPORT, table.name, inputs, model, metrics, judged)
     print_summary(table.name, inputs, model, metrics)
-    return RESULTS
 
 
 def _write_results(folder: Path, ids: pd.Index, model: Any, metrics: dict[str, Any]) -> None:
     answers = outputs.predictions(ids, model.classes_, model.label_distributions_)
-    write_table(answers, folder / "predictions.csv")
+    write_table(answers, folder / "predictions.csv", exact_copy="predictions.parquet")
+    write_table(answers, folder / "predictions.parquet")
     write_table(outputs.embeddings(ids, model.embedding_), folder / "embeddings.parquet")
     model.save(folder / MODEL_FILE)
     (folder / "metrics.json").write_text(json.dumps(metrics, indent=2) + "\n", "utf-8")

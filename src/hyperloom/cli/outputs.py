@@ -1,35 +1,22 @@
-"""The files that the commands write, and the checks that come before any work."""
+"""The tables that the commands write, and the files that they must leave alone."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from hyperloom.cli.options import Files
-from hyperloom.errors import InputError
 from hyperloom.io.files import split_spec
 
 
-def check_targets(targets: Iterable[Path], force: bool, files: Files | None = None) -> None:
-    """Refuse to replace an input, a folder, or without `force` anything at all."""
-    inputs = []
-    if files is not None:
-        inputs = [files.table, *(split_spec(spec)[0] for spec in (*files.members, *files.edges))]
-        inputs += map(Path, files.hypergraphs)
-        inputs += [Path(view.partition("=")[2]) for view in files.views]
-    for target in targets:
-        if blocker := next((path for path in target.parents if path.is_file()), None):
-            raise InputError(f"{blocker} is a file, but a folder is needed there. Write elsewhere.")
-        if not target.exists():
-            continue
-        if target.is_dir() or any(path.exists() and path.samefile(target) for path in inputs):
-            what = "a folder" if target.is_dir() else "one of the input files"
-            raise InputError(f"{target} is {what}, and will not be replaced. Write elsewhere.")
-        if not force:
-            raise InputError(
-                f"{target} already exists. Pass --force to replace it, or write elsewhere."
-            )
+def input_paths(files: Files) -> list[Path]:
+    """Return the files that a command reads, which its results must not replace."""
+    return [
+        files.table,
+        *(split_spec(spec)[0] for spec in (*files.members, *files.edges)),
+        *map(Path, files.hypergraphs),
+        *(Path(view.partition("=")[2]) for view in files.views),
+    ]
 
 
 def predictions(ids: pd.Index, classes: np.ndarray, probabilities: np.ndarray) -> pd.DataFrame:

@@ -13,11 +13,11 @@ from hyperloom.cli.inputs import GROUP_READERS, TABLE_VIEW, group_name, open_tab
 from hyperloom.cli.options import Files, pairs
 from hyperloom.errors import InputError, counted, notify
 from hyperloom.hypergraph import Hypergraph
-from hyperloom.io.atomic import replacing
+from hyperloom.io.atomic import check_target, replacing
 from hyperloom.io.columns import read_features
 from hyperloom.io.files import ending
 from hyperloom.io.nodes import read_ids
-from hyperloom.io.results import write_table
+from hyperloom.io.results import check_ending, write_table
 from hyperloom.io.structure import group_by, read_links
 from hyperloom.io.tables import Table
 from hyperloom.io.views import read_view
@@ -34,7 +34,8 @@ def run_predict(
     force: bool,
 ) -> str:
     """Write the answers for a table of new rows, and return their count in words."""
-    outputs.check_targets([out], force, files)
+    check_target(out, force, [run, *outputs.input_paths(files)])
+    check_ending(out)
     if no_structure and files.has_structure:
         raise InputError("--no-structure cannot go with an option that gives structure. Drop one.")
     table, files = open_table(files, with_structure=not no_structure)
@@ -59,6 +60,7 @@ def run_predict(
     for repair in (*table.repairs, *request.repairs):
         notify(repair)
     probabilities = model.predict_proba(*arguments)
+    check_target(out, force)  # It may have appeared meanwhile.
     with replacing(out) as draft:
         write_table(outputs.predictions(ids, model.classes_, probabilities), draft)
     return counted(len(ids), "row")

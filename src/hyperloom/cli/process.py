@@ -8,7 +8,7 @@ from typing import Any
 from typer.core import TyperCommand
 
 from hyperloom.cli import app, launch
-from hyperloom.cli.terminal import reporting, say
+from hyperloom.cli.terminal import reporting, say, surviving_output_failures
 from hyperloom.cli.usage import check_usage
 
 
@@ -38,4 +38,5 @@ def main() -> None:
         os.environ.setdefault("GOMP_SPINCOUNT", "2500")
     for command in app.app.registered_commands:
         command.cls = _CheckedCommand
-    app.main()
+    with surviving_output_failures():
+        app.main()

@@ -1,10 +1,11 @@
 """What reaches the terminal: results on standard output, notices and errors on standard error."""
 
+import os
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TextIO
 
 import typer
 
@@ -25,6 +26,51 @@ def say_table(rows: Sequence[Sequence[str]], indent: str = "  ") -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         say(indent + "  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+class _Outlet:
+    """A standard stream that notes a failure to write, and discards what follows."""
+
+    def __init__(self, stream: TextIO | None) -> None:
+        # There is none if the shell has closed it.
+        self._stream = stream or open(os.devnull, "w")  # noqa: PTH123, SIM115
+        self.failure: OSError | None = None
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        with self._noting_failure():
+            self._stream.write(text)
+        return len(text)
+
+    def flush(self) -> None:
+        with self._noting_failure():
+            self._stream.flush()
+
+    @contextmanager
+    def _noting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self.failure = error
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
+
+
+@contextmanager
+def surviving_output_failures() -> Iterator[None]:
+    """Let a command finish although its output goes to a closed pipe or a full disk.
+
+    A reader such as ``head`` has left on purpose. Other lost output ends in the exit status 2.
+    """
+    sys.stdout, sys.stderr = (output := _Outlet(sys.stdout)), _Outlet(sys.stderr)
+    try:
+        yield
+    finally:
+        output.flush()
+        if output.failure and not isinstance(output.failure, BrokenPipeError):
+            say(f"Error: Cannot write to standard output: {output.failure.strerror}.", error=True)
+            raise SystemExit(2) from None
 
 
 @contextmanager

@@ -1,7 +1,11 @@
 """Write a table of results as CSV, TSV, JSON Lines, Parquet or xlsx."""
 
+import io
 import json
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from traceback import clear_frames
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -17,17 +21,28 @@ _HARMLESS = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[-+]"
 _XLSX_ROWS, _XLSX_COLUMNS, _XLSX_CHARACTERS = 1_048_575, 16_384, 32_767
 
 
-def write_table(frame: pd.DataFrame, path: str | Path) -> None:
-    """Write `frame` without its index, in the format that the ending of `path` names."""
-    path = Path(path)
-    if (write := _WRITERS.get(path.suffix.lower())) is None:
+def check_ending(path: Path) -> None:
+    """Refuse a name whose ending `write_table` does not know."""
+    if path.suffix.lower() not in _WRITERS:
         raise InputError(f"Cannot write {path.name}. End its name in one of {', '.join(_WRITERS)}.")
+
+
+def write_table(frame: pd.DataFrame, path: str | Path, exact_copy: str | None = None) -> None:
+    """Write `frame` without its index, in the format that the ending of `path` names.
+
+    If a CSV file cannot keep every value as it is, a notice points to the file `exact_copy`.
+    """
+    check_ending(path := Path(path))
     columns = [pa.array(values) for _, values in frame.items()]
     columns = [
         cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
         for cells in columns
     ]
-    write(pa.table(columns, names=[str(name) for name in frame.columns]), path)
+    table = pa.table(columns, names=[str(name) for name in frame.columns])
+    write = _WRITERS[path.suffix.lower()]
+    if write is _write_csv:
+        table = _without_formulas(table, path.name, exact_copy)
+    write(table, path)
 
 
 def _write_parquet(table: pa.Table, path: Path) -> None:
@@ -43,15 +58,8 @@ def _write_json_lines(table: pa.Table, path: Path) -> None:
 
 def _write_csv(table: pa.Table, path: Path) -> None:
     separator = "\t" if path.suffix.lower() == ".tsv" else ","
-    guarded = [_guarded(cells) for cells in (pa.array(table.column_names), *table.columns)]
-    (header, *columns), counts = zip(*guarded, strict=True)
-    if count := sum(counts):
-        notify(
-            f"Put an apostrophe before {counted(count, 'cell')} in {path.name} that a spreadsheet "
-            "would run as a formula. Parquet and xlsx keep every value as it is."
-        )
     with path.open("wb") as file:
-        for part in ([header[at : at + 1] for at in range(len(header))], columns):
+        for part in ([pa.array([name]) for name in table.column_names], table.columns):
             # Arrow quotes all text or none.
             quote = any(holds_text(c) and matching(c, r'(?s).*[",\t\r\n].*').any() for c in part)
             options = pyarrow.csv.WriteOptions(
@@ -60,6 +68,18 @@ def _write_csv(table: pa.Table, path: Path) -> None:
                 quoting_style="needed" if quote else "none",
             )
             pyarrow.csv.write_csv(pa.table(part, names=table.column_names), file, options)
+
+
+def _without_formulas(table: pa.Table, name: str, exact_copy: str | None) -> pa.Table:
+    guarded = [_guarded(cells) for cells in (pa.array(table.column_names), *table.columns)]
+    (header, *columns), counts = zip(*guarded, strict=True)
+    if count := sum(counts):
+        exact = f"use {exact_copy}" if exact_copy else "write .parquet or .xlsx"
+        notify(
+            f"Put an apostrophe before {counted(count, 'cell')} in {name} that a spreadsheet "
+            f"would run as a formula. For the exact values, as a join needs them, {exact}."
+        )
+    return pa.table(columns, names=header.to_pylist())
 
 
 def _guarded(cells: Cells) -> tuple[Cells, int]:
@@ -76,6 +96,7 @@ def _guarded(cells: Cells) -> tuple[Cells, int]:
 
 def _write_xlsx(table: pa.Table, path: Path) -> None:
     import xlsxwriter  # type: ignore[import-untyped]
+    from xlsxwriter.exceptions import FileCreateError  # type: ignore[import-untyped]
 
     lengths = [pc.max(pc.utf8_length(c)).as_py() or 0 for c in table.columns if holds_text(c)]
     if (
@@ -88,22 +109,33 @@ def _write_xlsx(table: pa.Table, path: Path) -> None:
             f"{_XLSX_COLUMNS:,} columns and {_XLSX_CHARACTERS:,} characters a cell. "
             "Write .parquet or .csv instead."
         )
-    options = {"constant_memory": True, "nan_inf_to_errors": True}
-    with path.open("wb") as file, xlsxwriter.Workbook(file, options) as book:
-        sheet = book.add_worksheet()
-        # The plain `write` would turn text into formulas and links.
-        writers = [
-            sheet.write_number if holds_numbers(c) else sheet.write_string for c in table.columns
-        ]
-        values = [
-            (c if holds_numbers(c) else c.cast(pa.string())).to_pylist() for c in table.columns
-        ]
-        for column, name in enumerate(table.column_names):
-            sheet.write_string(0, column, name)
-        for row, cells in enumerate(zip(*values, strict=True), 1):
-            for column, value in enumerate(cells):
-                if value is not None:
-                    writers[column](row, column, value)
+    # In memory, since an archive that fails on a full disk fails again when it is collected.
+    archive = io.BytesIO()
+    with TemporaryDirectory(dir=path.parent) as scratch:
+        options = {"constant_memory": True, "nan_inf_to_errors": True, "tmpdir": scratch}
+        book = xlsxwriter.Workbook(archive, options)
+        _fill_sheet(book.add_worksheet(), table)
+        try:
+            book.close()
+        except FileCreateError as error:
+            (cause,) = error.args
+            clear_frames(cause.__traceback__)  # Closes the archive while its buffer is open.
+            raise cause from None
+    path.write_bytes(archive.getbuffer())
+
+
+def _fill_sheet(sheet: Any, table: pa.Table) -> None:
+    # The plain `write` would turn text into formulas and links.
+    writers = [
+        sheet.write_number if holds_numbers(c) else sheet.write_string for c in table.columns
+    ]
+    values = [(c if holds_numbers(c) else c.cast(pa.string())).to_pylist() for c in table.columns]
+    for column, name in enumerate(table.column_names):
+        sheet.write_string(0, column, name)
+    for row, cells in enumerate(zip(*values, strict=True), 1):
+        for column, value in enumerate(cells):
+            if value is not None:
+                writers[column](row, column, value)
 
 
 _WRITERS = {

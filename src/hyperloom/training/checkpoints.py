@@ -28,8 +28,10 @@ _WORK_PER_WRITE = 20
 class Checkpointer:
     """The records of one fit's trainings, in order. Without a `path`, none is written."""
 
-    def __init__(self, path: Path | None, every: float = math.inf, resume: bool = False) -> None:
-        self._path, self._every, self._resume = path, every, resume
+    def __init__(
+        self, path: Path | None, every: float = math.inf, resume: bool = False, force: bool = False
+    ) -> None:
+        self._path, self._every, self._resume, self._force = path, every, resume, force
         self._earlier: list[Record] | None = []
         self._finished: list[Record] = []
         self._choices: dict[int, Any] = {}
@@ -79,6 +81,8 @@ class Checkpointer:
         trainings = [*self._finished, record()]
         content = {"fit": self._fingerprint(), "trainings": trainings, "choices": self._choices}
         try:
+            if self._path.exists() and not (self.owns_file or self._force):
+                raise InputError(f"Something else has written {self._path} meanwhile.")
             write_model(content, self._path)
             self.owns_file = True
         except InputError as error:
@@ -108,10 +112,11 @@ class Checkpointer:
             notify(f"Resuming from {self._path}.")
             self.owns_file, self._choices = True, content["choices"]
             return content["trainings"]
-        if self._resume:
+        if self._resume or not self._force:
+            instead = " in place of --resume" * self._resume
             raise InputError(
                 f"{self._path} belongs to a fit with other {' and '.join(differing)}. Repeat that "
-                "fit exactly, or leave out --resume to start afresh."
+                f"fit exactly, or pass --force{instead} to start afresh (force=True in Python)."
             )
         notify(f"{self._path} belongs to another fit, and this one may replace it.")
         return []
@@ -137,7 +142,7 @@ def using_checkpointer(checkpointer: Checkpointer) -> Iterator[None]:
 
 @contextmanager
 def checkpoints(
-    path: str | os.PathLike[str], every: float = 10, resume: bool = False
+    path: str | os.PathLike[str], every: float = 10, resume: bool = False, force: bool = False
 ) -> Iterator[None]:
     """Let the fit in this block write a checkpoint to `path`, and go on from one that is there.
 
@@ -148,18 +153,21 @@ def checkpoints(
     every : float
         The least number of seconds between checkpoints. With 0, one follows each epoch.
     resume : bool
-        Refuse a checkpoint of another fit, rather than start afresh and replace it.
+        Expect to go on: say so if there is no checkpoint, and never replace another fit's.
+    force : bool
+        Start afresh if the checkpoint is of another fit, and replace it. Else it is refused.
     """
     if not (isinstance(every, int | float) and every >= 0):
         raise InputError(f"Checkpoints need a number of seconds of 0 or more; got {every!r}.")
-    if not isinstance(resume, bool):
-        raise InputError(f"resume must be True or False; got {resume!r}.")
+    for name, value in (("resume", resume), ("force", force)):
+        if not isinstance(value, bool):
+            raise InputError(f"{name} must be True or False; got {value!r}.")
     try:
-        with using_checkpointer(checkpointer := Checkpointer(Path(path), every, resume)):
+        with using_checkpointer(checkpointer := Checkpointer(Path(path), every, resume, force)):
             yield
     except BaseException:
         if checkpointer.owns_file:
             notify(f"The same fit can resume from {path}.")
         raise
     if checkpointer.owns_file:
-        Path(path).unlink(missing_ok=True)
+        Path(path).resolve().unlink(missing_ok=True)
