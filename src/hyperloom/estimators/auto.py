@@ -46,6 +46,8 @@ _LARGE = 30_000
 """Above this many rows, the members that cost most and add least stay out."""
 _HUGE = 100_000
 """Above this many, only the most promising HGNN is trained, and in fewer and longer steps."""
+_MANY_CLASSES = 500
+"""Above this many classes, networks take those steps too, and the slowest members stay out."""
 _BRISK = {"lr": 0.04, "patience": 10, "epochs": 60}
 _SEARCH_SECONDS, _SECONDS_A_CELL = 30, 1e-6
 """A neighbour search that nobody asked for may take either, so that it grows only with the data."""
@@ -118,7 +120,7 @@ class AutoClassifier(Blend, HypergraphClassifier, name="auto"):
         usual = min(max(64, 4 * len(self.classes_)), 256)
         width = {"hidden": usual if self.hidden == "auto" else self.hidden}
         schedule = width | {"patience": 25, "input_dropout": 0.5 * (counts and small)}
-        if huge:
+        if huge or len(self.classes_) > _MANY_CLASSES:
             schedule |= _BRISK
         noisy = width | {"patience": 50, "input_dropout": 0.8 * counts}
         main = "given" if has_given else "built"
@@ -145,6 +147,10 @@ class AutoClassifier(Blend, HypergraphClassifier, name="auto"):
             left_out |= {name for name, plan in plans.items() if plan.kind in _COSTLY}
         if must_stay_on_disk(self._features()):
             left_out |= {name for name, plan in plans.items() if plan.kind == "forest"}
+        if (n_classes := len(self.classes_)) > _MANY_CLASSES:
+            # Over given hyperedges, spreading is often the best member.
+            slow = ("forest", *_COSTLY) + (() if self.structure_.given_groups else ("spreading",))
+            left_out |= {name for name, plan in plans.items() if plan.kind in slow}
         rivals = {
             n: plan for n, plan in plans.items() if plan.kind == "hgnn" and plan.part != "none"
         }
@@ -152,7 +158,8 @@ class AutoClassifier(Blend, HypergraphClassifier, name="auto"):
             left_out |= rivals.keys() - {self._most_promising(rivals, given)}
         if left_out:
             names = "; ".join(name for name in plans if name in left_out)
-            notify(f"Left out the members that cost too much for {n_rows:,} rows: {names}.")
+            size = f"{n_rows:,} rows" + f" and {n_classes:,} classes" * (n_classes > _MANY_CLASSES)
+            notify(f"Left out the members that cost too much for {size}: {names}.")
         return {name: plan for name, plan in plans.items() if name not in left_out}
 
     def _most_promising(self, plans: dict[str, Plan], given: Supervision) -> str:

@@ -19,6 +19,7 @@ from hyperloom.estimators.classifier import Answers
 from hyperloom.estimators.hgnn import HGNNClassifier
 from hyperloom.estimators.labels import ranks_within_class
 from hyperloom.parallel import in_parallel, spans, thread_count
+from hyperloom.features.scaling import to_sparse
 from hyperloom.structure.extension import Arrival
 from hyperloom.structure.fitted import FittedHypergraph
 from hyperloom.training.full_batch import Supervision
@@ -26,6 +27,7 @@ from hyperloom.training.loop import History
 
 _TREES, _TREES_AT_ONCE, _LEAVES, _ROWS_A_TREE = 100, 20, 1_000, 20_000
 _CELLS_AT_ONCE, _WALKS_AT_ONCE = 1 << 20, 1 << 18
+_DENSE_CLASSES = 8
 _SUREST = 0.3
 
 
@@ -100,7 +102,10 @@ class ForestMember(_PlainMember):
         )
         self.columns_ = np.concatenate([tree.feature for tree in trees])
         self.thresholds_ = np.concatenate([tree.threshold for tree in trees])
-        self.votes_ = np.vstack([tree.value[:, 0] for tree in trees]).astype(np.float32)
+        # Only leaves vote, and with many classes each for a few of them.
+        votes = (tree.value[:, 0] * (tree.children_left < 0)[:, None] for tree in trees)
+        stacked = sp.vstack([to_sparse(part.astype(np.float32)) for part in votes], format="csr")
+        self.votes_ = stacked if stacked.shape[1] > _DENSE_CLASSES else stacked.toarray()
 
     def _probabilities(self, x: Matrix) -> np.ndarray:
         probabilities = np.empty((x.shape[0], self.votes_.shape[1]))
@@ -129,7 +134,7 @@ class ForestMember(_PlainMember):
             at = children.take(2 * at + right)
         nodes = nodes.reshape(n_trees, -1).T.ravel()
         leaves = (np.full(len(nodes), 1 / n_trees), nodes, np.arange(len(x) + 1) * n_trees)
-        return sp.csr_array(leaves, (len(x), len(self.votes_))) @ self.votes_
+        return dense(sp.csr_array(leaves, (len(x), self.votes_.shape[0])) @ self.votes_)
 
 
 class SelfTrainedMember(HGNNClassifier):
