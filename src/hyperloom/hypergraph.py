@@ -67,12 +67,13 @@ class Hypergraph:
         n_nodes, n_edges = matrix.shape
         groups = tuple(groups or [Group("hyperedges", 0, n_edges)])
         _check_groups(groups, n_nodes, n_edges)
+        edge_ids = _checked_ids(edges, "hyperedge", n_edges, [group.span for group in groups])
         vars(self).update(
             _by_node=matrix,
-            edge_weights=_checked_weights(weights, n_edges),
+            edge_weights=_checked_weights(_aligned(weights, edge_ids), n_edges),
             groups=groups,
             node_ids=_checked_ids(nodes, "node", n_nodes, [slice(None)]),
-            edge_ids=_checked_ids(edges, "hyperedge", n_edges, [group.span for group in groups]),
+            edge_ids=edge_ids,
             order_inferred=order_inferred,
         )
 
@@ -101,12 +102,12 @@ class Hypergraph:
         weights: Any = None,
         nodes: Iterable[Hashable] | None = None,
     ) -> "Hypergraph":
-        """Build from each hyperedge's members: a list, or a dict by hyperedge id.
+        """Build from each hyperedge's members: a list, or a dict or Series by hyperedge id.
 
         Without `nodes`, non-negative integer members are row positions, and other ids are ordered
         as they first appear. A member that is listed twice in a hyperedge counts once.
         """
-        edge_ids = list(edges) if isinstance(edges, Mapping) else None
+        edge_ids = list(edges) if isinstance(edges, Mapping) else _index_of(edges)
         lists = [
             _members(edge) for edge in (edges.values() if isinstance(edges, Mapping) else edges)
         ]
@@ -262,6 +263,22 @@ def _frozen_matrix(matrix: sp.csr_array) -> sp.csr_array:
 def _as_list(values: Any) -> list[Any]:
     # `tolist` turns NumPy's and torch's scalars into Python's, which hash by value.
     return values.tolist() if hasattr(values, "tolist") else list(values)
+
+
+def _index_of(values: Any) -> list[Any] | None:
+    """Return the index of a pandas Series, unless it is the default one, which names nothing."""
+    if not hasattr(values, "iloc"):
+        return None
+    labels = values.index.tolist()
+    return None if values.index.name is None and labels == list(range(len(labels))) else labels
+
+
+def _aligned(weights: Any, edge_ids: np.ndarray | None) -> Any:
+    """Put a Series of weights by hyperedge id into the order of the hyperedges."""
+    labels = _index_of(weights)
+    if edge_ids is None or labels is None or set(labels) != set(edge_ids):
+        return weights
+    return weights.loc[edge_ids.tolist()]
 
 
 def _members(edge: Any) -> list[Any]:

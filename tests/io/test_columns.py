@@ -32,6 +32,9 @@ def column_of(table_of):
         (["1\u00a0234,5", "1'000", "0,125"], [1234.5, 1000, 0.125]),
         (["$1,200.50", "-$3", "($4.00)", "5-", "−6", "７"], [1200.5, -3, -4, -5, -6, 7]),
         (["12,5 €", "3 €"], [12.5, 3]),
+        (["$2.5M", "-", "$900K", "($1.2bn)", "$3 million"], [2.5e6, nan, 9e5, -1.2e9, 3e6]),
+        (["1,5 k€", "2M €", "7 €"], [1500, 2e6, 7]),
+        (["950", "1.2K", "3M", "1.1B"], [950, 1200, 3e6, 1.1e9]),
         (["25%", "2.5 %", "0"], [0.25, 0.025, 0]),
         (["TRUE", "false", "Yes", "", "NA"], [1, 0, 1, nan, nan]),
         (["", ""], [nan, nan]),
@@ -75,7 +78,9 @@ def test_dates(column_of, cells):
     assert column_of([*cells, "n/a"]).tolist() == expected
 
 
-@pytest.mark.parametrize("cells", [["01234", "98765"], ["NA", "EU"], ["1.2.10", "1.3.11"]])
+@pytest.mark.parametrize(
+    "cells", [["01234", "98765"], ["NA", "EU"], ["3B", "4B"], ["5m", "7m"], ["1.2.10", "1.3.11"]]
+)
 def test_codes_and_words_are_text(column_of, cells):
     values = column_of([*cells, ""])
     assert values[:2].tolist() == cells

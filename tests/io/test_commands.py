@@ -1,10 +1,15 @@
 import json
+import subprocess
+import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
+from typer.testing import CliRunner
 
 import hyperloom as hl
+from hyperloom.cli.app import app
 from hyperloom.cli.convert import run_convert
 from hyperloom.cli.inspect import describe, run_inspect
 
@@ -90,3 +95,20 @@ def test_convert_names_no_option_of_fit(saved, tmp_path, name, text, target, cur
     with pytest.raises(hl.InputError, match=cure) as error:
         run_convert(saved(text, name), tmp_path / target, None, False)
     assert " --" not in str(error.value)
+
+
+def test_embed_reads_memberships_from_a_pipe(tmp_path):
+    command = [sys.executable, "-m", "hyperloom", "embed", "--members", "/dev/stdin"]
+    pairs = "node,group\na,x\nb,x\nb,y\nc,y\n"
+    subprocess.run([*command, "--out", tmp_path], input=pairs, text=True, check=True)
+    assert pd.read_parquet(tmp_path / "embeddings.parquet")["id"].tolist() == ["a", "b", "c"]
+
+
+def test_fit_and_predict_without_a_header(saved, tmp_path):
+    table = saved("".join(f"{n % 2 + n / 100},{'ab'[n % 2]}\n" for n in range(20)))
+    run, answers = str(tmp_path / "run"), str(tmp_path / "answers.csv")
+    fit = ["fit", str(table), "--label", "column2", "--model", "spreading", "--out", run]
+    assert "--no-header" in CliRunner().invoke(app, fit).output
+    for command in (fit, ["predict", run, str(table), "--out", answers]):
+        assert CliRunner().invoke(app, [*command, "--no-header"]).exit_code == 0
+    assert pd.read_csv(answers)["prediction"].tolist() == ["a", "b"] * 10

@@ -191,6 +191,8 @@ MTX = "%%MatrixMarket matrix coordinate "
         ("a.mtx", MTX + "real general\0\n1 2 1\n1 1 1\n", "needs a line such as"),
         ("a.csv", "node,group\n,x\n,y\n", "'node' of a.csv is empty"),
         ("a.txt", " \n", "is empty"),
+        ("a.txt", "2 6\n1 2 3\n4 5 6\n", "hMETIS.*ending .hgr"),
+        ("a.txt", "% weighted\n2 3 1\n9 1 2\n8 3\n", "hMETIS.*ending .hgr"),
     ],
 )
 def test_a_broken_file_is_refused_with_its_cause(saved, name, text, message):
@@ -209,3 +211,16 @@ def test_a_broken_file_is_refused_with_its_cause(saved, name, text, message):
 def test_real_files(shared, name, counts):
     hypergraph = hl.io.read(shared / name)
     assert (hypergraph.n_nodes, hypergraph.n_edges, hypergraph.n_memberships) == counts
+
+
+@pytest.mark.parametrize("text", ["2 5\n1 2 3\n4 5 6\n", "3 6\n1 2 3\n4 5 6\n", "2,6\n1,2\n4,5\n"])
+def test_a_first_line_that_is_no_hmetis_header_for_the_rest_is_a_hyperedge(saved, text):
+    assert hl.io.read(saved(text, "a.txt")).n_edges == 3
+
+
+@pytest.mark.parametrize(("suffix", "start"), [("bz2", b"BZh"), ("xz", b"\xfd7zXZ")])
+def test_compressed_output(tmp_path, suffix, start):
+    path = tmp_path / f"a.txt.{suffix}"
+    hl.io.write(hl.Hypergraph.from_edges([["a", "b"]]), path)
+    assert path.read_bytes().startswith(start)
+    assert member_sets(hl.io.read(path)) == [{"a", "b"}]

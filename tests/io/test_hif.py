@@ -36,16 +36,33 @@ def test_everything_survives_convert_and_read_then_write(saved, tmp_path):
 
 def test_reading_says_what_learning_cannot_use(saved):
     with pytest.warns(hl.Notice) as notices:
-        hypergraph = hl.io.read(saved(json.dumps(RICH), "in.json"))
+        hypergraph = hl.io.read(saved(json.dumps(RICH).replace(": -", ": "), "in.json"))
     said = " ".join(str(notice.message) for notice in notices)
-    assert all(words in said for words in ("ignores direction", "negative", "repeated"))
+    assert all(words in said for words in ("ignores direction", "repeated"))
     assert hypergraph.nodes.tolist() == [7, "7", "alone"]
     assert hypergraph.incidence().toarray().tolist() == [[2, 0], [1, 0], [0, 0]]
     assert hypergraph.edge_weights.tolist() == [3, 1]
 
 
+@pytest.mark.parametrize("level", ["edges", "incidences"])
+def test_a_negative_weight_is_never_learnt_from(saved, level):
+    document = {"edges": [{"edge": 0}], "incidences": [{"edge": 0, "node": n} for n in (0, 1)]}
+    document[level][0]["weight"] = -2
+    with pytest.warns(hl.Notice, match="negative weight"):
+        hypergraph = hl.io.read(saved(json.dumps(document), "in.json"))
+    assert "negative" in repr(hypergraph)
+    for use in (
+        lambda: hl.SpreadingClassifier().fit(None, ["a", "b"], hypergraph=hypergraph),
+        lambda: hl.build.join({"file": hypergraph}),
+        hypergraph.replace,
+    ):
+        with pytest.raises(hl.InputError, match="hyperedge 0 has a negative weight"):
+            use()
+
+
 def test_a_changed_hypergraph_is_written_as_it_now_is(saved, tmp_path):
-    changed = hl.io.read(saved(json.dumps(RICH), "in.json")).replace(weights=[5, 6])
+    path = saved(json.dumps(RICH).replace(": -", ": "), "in.json")
+    changed = hl.io.read(path).replace(weights=[5, 6])
     hl.io.write(changed, tmp_path / "out.json")
     assert hl.io.read(tmp_path / "out.json").edge_weights.tolist() == [5, 6]
 

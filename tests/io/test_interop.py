@@ -91,3 +91,12 @@ def test_bad_frames(columns, message):
 def test_bad_hyperedge_index(index):
     with pytest.raises(hl.InputError, match="hyperedge_index"):
         interop.from_pyg(index, n_nodes=3)
+
+
+def test_the_index_of_a_series_names_the_hyperedges():
+    frame = pd.DataFrame({"id": ["a", "b", "b"], "actor": ["Zoe", "Zoe", "Al"]})
+    weights = pd.Series({"Zoe": 2, "Al": 3})
+    hypergraph = hl.Hypergraph.from_edges(frame.groupby("actor").id.agg(list), weights)
+    assert hypergraph.edges.tolist() == ["Al", "Zoe"]
+    assert hypergraph.edge_weights.tolist() == [3, 2]
+    assert hl.Hypergraph.from_edges(pd.Series([["a"], ["b"]])).edge_ids is None

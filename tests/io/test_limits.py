@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.feather
 import pyarrow.parquet
 import pytest
 import scipy.sparse as sp
@@ -85,6 +86,14 @@ def test_parquet_of_too_many_rows_and_gzip_of_too_many_bytes(saved, tmp_path, mo
     for path in (tmp_path / "a.parquet", saved(gzip.compress(b" " * 200_000), "a.hgr.gz")):
         with pytest.raises(hl.InputError, match="unpacks to more than"):
             hl.io.read(path)
+
+
+@pytest.mark.parametrize("codec", ["lz4", "zstd"])
+def test_feather_that_unpacks_to_too_much(tmp_path, monkeypatch, codec):
+    monkeypatch.setattr(limits, "MAX_UNPACKED", 1000)
+    pyarrow.feather.write_feather(pa.table({"x": ["x" * 2**22]}), tmp_path / "a.feather", codec)
+    with pytest.raises(hl.InputError, match="unpacks to more than"):
+        read_table(tmp_path / "a.feather")
 
 
 def test_parquet_with_a_footer_on_which_arrow_can_abort():

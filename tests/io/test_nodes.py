@@ -30,6 +30,21 @@ def test_only_an_empty_cell_or_the_named_marker_is_unlabelled(table_of):
     assert read_labels(table, "y", "-1").tolist() == ["a", None, None]
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("marker", ["NA", "?", "-1", "unknown"])
+def test_a_marker_is_asked_about_where_no_label_is_empty(table_of, marker):
+    table = table_of(f"id,y\n1,a\n2,b\n3,{marker}\n")
+    with pytest.raises(InputError, match=r'line 4.*--unlabeled=.*--unlabeled ""'):
+        read_labels(table, "y")
+    assert read_labels(table, "y", marker).tolist() == ["a", "b", None]
+    assert read_labels(table, "y", "").tolist() == ["a", "b", marker]
+
+
+def test_minus_one_beside_one_other_class_is_a_class(table_of):
+    with pytest.warns(Notice, match="read as a class"):
+        assert read_labels(table_of("id,y\n1,1\n2,-1\n"), "y").tolist() == ["1", "-1"]
+
+
 @pytest.mark.parametrize(
     ("rows", "message"),
     [("1,Yes\n2,No\n3,yes\n", "line 4.*'yes'.*line 2.*'Yes'"), ("1,\n2,\n", "no labels")],

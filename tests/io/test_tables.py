@@ -1,17 +1,26 @@
+import bz2
+import csv
 import datetime
 import gzip
+import io
+import lzma
 import subprocess
 import sys
+import zipfile
 from decimal import Decimal
 
 import pyarrow as pa
+import pyarrow.feather
 import pyarrow.parquet
 import pytest
 import xlsxwriter
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from hyperloom.errors import InputError
 from hyperloom.io import limits
 from hyperloom.io.columns import read_features
+from hyperloom.io.delimited import split_rows, with_sound_quotes
 from hyperloom.io.tables import read_table
 
 CLEAN = "id,name,age\n007,Muñoz,31\nNA,Zoë,\n12345678901234567890,Al,45\n"
@@ -46,6 +55,9 @@ def content(table):
         ("Customers,,\n,,\n" + CLEAN, "skipped 1 row"),
         ("sep=;\n" + CLEAN.replace(",", ";"), "skipped 1 row"),
         (CLEAN.replace("31\n", "31\n\n  \n") + ",,\n", "3 empty rows, the first at line 3"),
+        (CLEAN.replace("31\n", "31,,\n"), None),
+        (CLEAN.replace("31\n", "31\nid,name,age\n"), "1 copy of the header"),
+        ("% Made by hand\n" + CLEAN, "skipped 1 row"),
         (CLEAN + "Total,,76\n", "totals at line 5"),
     ],
 )
@@ -58,6 +70,112 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(table_of, data, repai
 def test_gbk_and_gzip(table_of):
     table = table_of(gzip.compress("id\t城市\n1\t北京\n2\t上海\n".encode("gbk")), "data.TSV.gz")
     assert content(table) == {"id": ["1", "2"], "城市": ["北京", "上海"]}
+
+
+def zipped(data, *names):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in names or ["folder/", "folder/data.csv", "__MACOSX/folder/._data.csv"]:
+            archive.writestr(name, data)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "compress"), [("a.csv.bz2", bz2.compress), ("a.XZ", lzma.compress), ("a.zip", zipped)]
+)
+def test_compressed_files_are_read_within_the_limit(table_of, monkeypatch, name, compress):
+    assert content(table_of(compress(CLEAN.encode()), name)) == CELLS
+    monkeypatch.setattr(limits, "unpacked_limit", lambda path: 20)
+    with pytest.raises(InputError, match="unpacks to more than"):
+        table_of(compress(CLEAN.encode()), name)
+
+
+def test_the_one_file_in_a_zip_names_the_format(table_of):
+    assert content(table_of(zipped('[{"a": 1},\n{"a": 2}]', "a.json"), "b.zip")) == {
+        "a": ["1", "2"]
+    }
+    with pytest.raises(InputError, match="holds 2 files"):
+        table_of(zipped(CLEAN, "a.csv", "b.csv"), "b.zip")
+
+
+def test_feather_and_a_partitioned_folder_of_parquet(tmp_path):
+    pyarrow.feather.write_feather(pa.table(CELLS), tmp_path / "a.feather")
+    assert content(read_table(tmp_path / "a.feather")) == CELLS
+    pyarrow.parquet.write_to_dataset(pa.table(CELLS), tmp_path / "parts", partition_cols=["id"])
+    (tmp_path / "parts" / "_SUCCESS").touch()
+    found = content(read_table(tmp_path / "parts"))
+    assert set(zip(*map(found.get, CELLS), strict=True)) == set(zip(*CELLS.values(), strict=True))
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [['"refund me', "locked", 'the monitor 27"'], ['"win now', "b"], ['"Hi" she said', '"b"']],
+)
+@pytest.mark.parametrize("separator", "\t|")
+def test_quotes_between_tabs_are_text_where_each_line_is_a_row(table_of, texts, separator):
+    lines = "".join(f"a{separator}{text}\n" for text in texts)
+    table = table_of(f"label{separator}text\n{lines}", "a.tsv")
+    assert table.text("text").tolist() == texts
+
+
+@pytest.mark.parametrize("texts", [["one\ntwo", "a\tb"], ['5" disk', "b"]])
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_a_properly_quoted_tsv(table_of, texts, quoting):
+    rows = [["label", "text"], *(["a", text] for text in texts)]
+    csv.writer(file := io.StringIO(), delimiter="\t", quoting=quoting).writerows(rows)
+    assert table_of(file.getvalue(), "a.tsv").text("text").tolist() == texts
+
+
+@given(st.lists(st.lists(st.text('ab ,"\n'), min_size=3, max_size=3), min_size=1, max_size=5))
+@settings(derandomize=True, deadline=None)
+def test_what_the_csv_module_writes_is_cut_into_the_same_cells(rows):
+    csv.writer(file := io.StringIO()).writerows(rows)
+    found = split_rows(with_sound_quotes(file.getvalue(), ",", "a.csv"), ",")
+    assert found.cells.to_pylist() == [cell for row in rows for cell in row]
+    assert found.lengths.tolist() == [3] * len(rows)
+    assert found.lines[-1] == sum(1 + "".join(row).count("\n") for row in rows[:-1])
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("a.tsv", "age\ty\nr1\t20\ta\nr2\t51\tb\n"),
+        ("a.txt", '"age" "y"\n"r1" 20 "a"\n"r2" 51 "b"\n'),
+        ("a.csv", '"age","y"\n"r1",20,"a"\n"r2",51,"b"\n'),
+    ],
+)
+def test_the_row_names_of_r_are_the_ids(table_of, name, data):
+    assert content(table_of(data, name)) == {
+        "id": ["r1", "r2"],
+        "age": ["20", "51"],
+        "y": ["a", "b"],
+    }
+
+
+def test_a_table_without_a_header(saved):
+    path = saved("ham\tsee you\nspam\twin\n", "a.tsv")
+    assert read_table(path, header_rows=0).text("column1").tolist() == ["ham", "spam"]
+    with pytest.raises(InputError, match="--no-header"):
+        read_table(path).column("label", "--label")
+
+
+@pytest.mark.parametrize("data", ["5.1,3.5,cat\n4.9,3,cat\n", "0.5,-1\n2,3\n", "a,a\nb,c\n"])
+def test_a_first_row_of_values_is_asked_about(table_of, data):
+    with pytest.raises(InputError, match="--no-header"):
+        table_of(data)
+
+
+@pytest.mark.parametrize("header", ["0,1", "999,1000", "town,2020"])
+def test_numbers_may_name_columns(table_of, header):
+    assert len(table_of(f"{header}\n0,1\n1,1\n")) == 2
+
+
+def test_a_second_header_row_is_asked_about(saved):
+    rows = "".join(f"{900 + n},{'Yes' if n % 2 else 'No'},{'FM'[n // 3]}\n" for n in range(6))
+    path = saved(f"who,Do you cycle?,Gender\n,Response,Response\n{rows}")
+    with pytest.raises(InputError, match=r"line 2 looks like a second header.*--header-rows 2"):
+        read_table(path)
+    assert [len(read_table(path, header_rows=count)) for count in (1, 2)] == [7, 6]
+    assert len(read_table(saved(f"who,Do you cycle?,Gender\n,Yes,F\n{rows}"))) == 7
 
 
 def test_a_named_encoding_is_obeyed(saved):
@@ -99,6 +217,17 @@ def test_places_count_titles_empty_lines_and_line_breaks_in_cells(table_of):
         ("a.xlsx", CLEAN, "cannot be read as xlsx"),
         ("a.parquet", CLEAN, "cannot be read as Parquet"),
         ("a.xls", CLEAN, "Save it as CSV"),
+        ("a.csv", 'id,x\r\n1,b\r\n2,"a" b\r\n', "line 3 opens a quote"),
+        ("a.tsv", '"id"\t"x"\n"1"\t"5\\" disk"\n', "line 2 opens a quote"),
+        ("a.json", '[{"id": 1}, 2]', "not a JSON array of objects"),
+        ("a.feather", CLEAN, "cannot be read as Feather"),
+        ("a.csv.bz2", CLEAN, "not a whole bzip2"),
+        ("a.csv.xz", CLEAN, "not a whole xz"),
+        ("a.zip", CLEAN, "not a whole zip"),
+        ("a.csv", gzip.compress(b"a"), "compressed with gzip"),
+        ("a.arff", "@relation t\n@data\n1,a\n", "ARFF"),
+        ("a.db", b"SQLite format 3\0\xff", "SQLite"),
+        ("a.txt", "__label__ham see you\n__label__spam win\n", "fastText"),
     ],
     ids=lambda value: value if isinstance(value, str) else "bytes",
 )

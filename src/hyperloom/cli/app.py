@@ -15,16 +15,19 @@ from hyperloom.cli.options import (
     Files,
     Force,
     GroupBy,
+    HeaderRows,
     Hypergraphs,
     Id,
     Ignore,
     Json,
     Members,
+    NoHeader,
     Quiet,
     Run,
     Seed,
     Table,
     Views,
+    header_count,
     option,
 )
 from hyperloom.cli.terminal import reporting, say
@@ -45,11 +48,15 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _hyperloom(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
     """Learning on hypergraphs: a table in, predictions and embeddings by id out."""
+    from hyperloom.io.files import remembering_pipes
+
+    context.with_resource(remembering_pipes())
 
 
 @app.command()
@@ -74,7 +81,7 @@ def fit(
     out: Annotated[Path, option("--out", "DIR", "Where to write the answers and the model.")],
     id_column: Id = None,
     unlabeled: Annotated[
-        str | None, option("--unlabeled", "VALUE", "Another marker for no label.")
+        str | None, option("--unlabeled", "VALUE", 'Another marker for no label; "" for none.')
     ] = None,
     split: Annotated[
         str | None, option("--split", "COL", "Marks rows as train, val or test.")
@@ -108,6 +115,8 @@ def fit(
         float,
         typer.Option("--checkpoint-every", metavar="SECONDS", min=0, help="Of training."),
     ] = 10,
+    no_header: NoHeader = False,
+    header_rows: HeaderRows = None,
     encoding: Encoding = None,
     seed: Seed = 0,
     device: Device = "auto",
@@ -119,6 +128,7 @@ def fit(
         from hyperloom.cli.fit import Roles, run_fit
 
         files = Files.of(table, id_column, encoding, members, hypergraphs, edges, group_by, views)
+        files = files._replace(header_rows=header_count(no_header, header_rows))
         roles = Roles(label, unlabeled, split, ignore or [], text)
         keywords = {"random_state": seed, "device": device, "verbose": not quiet}
         if time_limit is not None:
@@ -144,6 +154,8 @@ def predict(
     no_structure: Annotated[
         bool, typer.Option("--no-structure", help="Answer from features alone.")
     ] = False,
+    no_header: NoHeader = False,
+    header_rows: HeaderRows = None,
     encoding: Encoding = None,
     device: Device = "auto",
     quiet: Quiet = False,
@@ -154,6 +166,7 @@ def predict(
         from hyperloom.cli.predict import run_predict
 
         files = Files.of(table, id_column, encoding, members, hypergraphs, edges, group_by, views)
+        files = files._replace(header_rows=header_count(no_header, header_rows))
         rows = run_predict(run, files, text, no_structure, device, out, force)
         say(f"Wrote the answers for {rows} to {out}")
 
@@ -187,6 +200,8 @@ def embed(
     group_by: GroupBy = None,
     views: Views = None,
     changes: Changes = None,
+    no_header: NoHeader = False,
+    header_rows: HeaderRows = None,
     encoding: Encoding = None,
     seed: Seed = 0,
     device: Device = "auto",
@@ -200,6 +215,7 @@ def embed(
         files = Files.of(
             table or NO_TABLE, id_column, encoding, members, hypergraphs, edges, group_by, views
         )
+        files = files._replace(header_rows=header_count(no_header, header_rows))
         keywords = {"random_state": seed, "device": device, "verbose": not quiet}
         written = run_embed(files, ignore or [], keywords, changes or [], out, force)
         say(f"Wrote {', '.join(written)} into {out}")
@@ -222,6 +238,8 @@ def similar(
 @app.command()
 def inspect(
     file: Annotated[Path, typer.Argument(metavar="FILE")],
+    no_header: NoHeader = False,
+    header_rows: HeaderRows = None,
     encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
@@ -229,7 +247,7 @@ def inspect(
     with reporting():
         from hyperloom.cli.inspect import run_inspect
 
-        run_inspect(file, encoding, as_json)
+        run_inspect(file, encoding, as_json, header_count(no_header, header_rows))
 
 
 @app.command()

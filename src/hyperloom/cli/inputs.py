@@ -42,7 +42,7 @@ class Inputs:
 def open_table(files: Files, with_structure: bool = True) -> tuple[Table, Files]:
     """Read TABLE. A HIF file gives its nodes' attributes, and is one of the hypergraphs too."""
     if not is_hif(files.table, files.encoding):
-        return read_table(files.table, files.encoding), files
+        return read_table(files.table, files.encoding, files.header_rows), files
     table, _ = read_as_table(files.table, files.encoding)
     own = [str(files.table)] if with_structure else []
     return table, files._replace(hypergraphs=[*own, *files.hypergraphs])

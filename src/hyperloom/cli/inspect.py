@@ -1,6 +1,7 @@
 """``hyperloom inspect``: what a table, a matrix, a hypergraph file or a model file holds."""
 
 import json
+import warnings
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,8 @@ import pandas as pd
 import scipy.sparse as sp
 
 from hyperloom.cli.terminal import say, say_table
-from hyperloom.errors import InputError
+from hyperloom.errors import InputError, Notice
+from hyperloom.features.columns import describe_columns
 from hyperloom.io import formats
 from hyperloom.io.columns import read_features
 from hyperloom.io.files import ending
@@ -21,14 +23,15 @@ from hyperloom.io.nodes import read_ids
 from hyperloom.io.records import Records
 from hyperloom.io.tables import Table, read_table
 
-_KINDS = {"f": "number", "M": "date"}
 _MOST_SHOWN = 20
 _VALUES_AT_ONCE = 2**22
 
 
-def run_inspect(path: Path, encoding: str | None, as_json: bool) -> None:
+def run_inspect(
+    path: Path, encoding: str | None, as_json: bool, header_rows: int | None = None
+) -> None:
     """Print what `describe` finds."""
-    facts = describe(path, encoding)
+    facts = describe(path, encoding, header_rows)
     if as_json:
         say(json.dumps(facts, default=str))
         return
@@ -44,7 +47,9 @@ def run_inspect(path: Path, encoding: str | None, as_json: bool) -> None:
         say(line)
 
 
-def describe(path: Path, encoding: str | None = None) -> dict[str, Any]:
+def describe(
+    path: Path, encoding: str | None = None, header_rows: int | None = None
+) -> dict[str, Any]:
     """Return what a file holds and how it was read, as JSON values."""
     kind = formats.FORMATS.get(ending(path), formats.MEMBERSHIPS)
     if ending(path) == ".safetensors" or (path / MODEL_FILE).is_file():
@@ -52,9 +57,12 @@ def describe(path: Path, encoding: str | None = None) -> dict[str, Any]:
     elif path.suffix.lower() in MATRIX_ENDINGS:
         facts = _matrix(open_matrix(path))
     elif kind is formats.MEMBERSHIPS or (kind is formats.HIF and not is_hif(path, encoding)):
-        facts = _table(table := read_table(path, encoding))
+        facts = _table(table := read_table(path, encoding, header_rows))
         if kind is formats.MEMBERSHIPS and table.find("node") and table.find("group"):
-            facts |= _hypergraph(kind.read(path, encoding), kind.name)
+            try:
+                facts |= _hypergraph(kind.read(path, encoding), kind.name)
+            except InputError as error:
+                facts["repairs"].append(str(error))
     else:
         facts = _hypergraph(kind.read(path, encoding), kind.name)
     return {"file": str(path), **facts}
@@ -79,7 +87,8 @@ def _column(table: Table, column: str) -> dict[str, Any]:
             kind, values = "id", pd.Series(read_ids(table, column)[1])
         else:
             values = read_features(table, [column])[column]
-            kind = _KINDS.get(values.dtype.kind, "category")
+            with warnings.catch_warnings(action="ignore", category=Notice):
+                kind = describe_columns(values.to_frame())[0].kind
     except InputError as error:
         return {"kind": "unreadable", "problem": str(error)}
     return {"kind": kind, "missing": int(values.isna().sum()), "distinct": int(values.nunique())}

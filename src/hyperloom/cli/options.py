@@ -18,7 +18,7 @@ def option(flag: str, value: str, about: str) -> Any:
 Table = Annotated[
     Path,
     typer.Argument(
-        metavar="TABLE", help="CSV, TSV, xlsx, Parquet or JSON Lines; one row per node."
+        metavar="TABLE", help="CSV, TSV, xlsx, Parquet, Feather or JSON; one row per node."
     ),
 ]
 Run = Annotated[Path, typer.Argument(metavar="DIR", help="What fit wrote, or a model file.")]
@@ -62,6 +62,15 @@ Changes = Annotated[
     option("--set", "KEY=VALUE", "A keyword of the model's estimator. Repeatable."),
 ]
 Encoding = Annotated[str | None, option("--encoding", "NAME", "Of text files. Default: guessed.")]
+NoHeader = Annotated[
+    bool, typer.Option("--no-header", help="The table's columns are column1, column2 and so on.")
+]
+HeaderRows = Annotated[
+    int | None,
+    typer.Option(
+        "--header-rows", metavar="N", min=0, help="Of the table. The first names the columns."
+    ),
+]
 Seed = Annotated[
     int, typer.Option("--seed", metavar="N", min=0, help="The same seed gives the same result.")
 ]
@@ -82,6 +91,7 @@ class Files(NamedTuple):
     views: list[str]
     encoding: str | None
     hypergraphs: Sequence[str] = ()
+    header_rows: int | None = None
 
     @classmethod
     def of(
@@ -94,6 +104,13 @@ class Files(NamedTuple):
     @property
     def has_structure(self) -> bool:
         return bool(self.members or self.hypergraphs or self.edges or self.group_by)
+
+
+def header_count(no_header: bool, header_rows: int | None) -> int | None:
+    """Return how many rows the table's header has, or None if no option says."""
+    if no_header and header_rows:
+        raise InputError("--no-header cannot go with --header-rows. Drop one.")
+    return 0 if no_header else header_rows
 
 
 def pairs(texts: Iterable[str], flag: str, form: str) -> dict[str, str]:

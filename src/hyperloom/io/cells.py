@@ -13,6 +13,14 @@ import pyarrow.compute as pc
 Cells: TypeAlias = Any
 """An Arrow array or chunked array. Text has no nulls: an empty cell is ``""``."""
 
+GAP_MARKERS = frozenset(
+    {"na", "n/a", "n.a.", "nan", "nat", "<na>", "null", "none", "missing", "\\n"}
+    | {"-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", "."}
+    | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+)
+"""What stands for a missing value, in lower case."""
+_GAPS = pa.array(["", *GAP_MARKERS])
+
 
 def holds_text(cells: Cells) -> bool:
     return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
@@ -34,6 +42,11 @@ def matching(cells: Cells, pattern: str) -> np.ndarray:
 
 def empty(cells: Cells) -> np.ndarray:
     return np.asarray(pc.binary_length(cells)) == 0
+
+
+def gaps(cells: Cells) -> np.ndarray:
+    """Return which cells are empty or hold a marker such as NA."""
+    return flags(pc.is_in(pc.ascii_lower(cells), value_set=_GAPS))
 
 
 def blanked(cells: Cells, mask: np.ndarray) -> Cells:

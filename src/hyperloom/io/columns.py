@@ -1,4 +1,4 @@
-"""Decide what each feature column holds, and read it as numbers, dates or categories."""
+"""Turn cells into typed values: numbers, dates or text. `features` decides what they become."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hyperloom.errors import notify
-from hyperloom.io.cells import Cells, blanked, empty, flags, holds_text, lookalikes, matching
+from hyperloom.io.cells import Cells, blanked, empty, flags, gaps, holds_text, matching
 from hyperloom.io.dates import date_like, read_dates
-from hyperloom.io.numbers import gaps, number_like, plain_numbers, read_numbers
+from hyperloom.io.numbers import number_like, plain_numbers, read_numbers
 from hyperloom.io.tables import Conventions, Table, listed
 
 _TRUE, _FALSE = pa.array(["true", "yes"]), pa.array(["false", "no"])
@@ -27,8 +27,8 @@ def read_features(
 ) -> pd.DataFrame:
     """Return the columns `names` as float64, datetime64 or text, with missing values for gaps.
 
-    `kinds` says which of them were a ``'number'``, a ``'date'`` or a ``'category'`` at fit. Those
-    are read as that kind, whatever their few cells suggest, and keep the name given here.
+    `kinds` says what each was at fit. A ``'number'`` or a ``'date'`` is read as such and any other
+    as text, whatever its few cells suggest, and keeps the name given here.
 
     An empty dict given as `conventions` is filled with plain JSON values: the decimal marks and the
     order of day and month that were settled on. Given again with a later file, it is left as it
@@ -49,9 +49,9 @@ def read_features(
         cells, kind = table.cells(column, cure), kinds.get(name)
         values = plain_numbers(table, column) if kind in (None, "number") else None
         if values is None or (kind is None and _holds_codes(cells, values)):
-            kind = kind or _kind(table, column)
-            values = _READERS[kind](table, column)
-            if kind != "category" and pd.isna(values).sum() > empty(table.strings(column)).sum():
+            kind = kind or _value_type(table, column)
+            values = _READERS.get(kind, _read_text)(table, column)
+            if kind in _READERS and pd.isna(values).sum() > empty(table.strings(column)).sum():
                 marked.append(column)
         features[name] = values
     if marked:
@@ -69,7 +69,7 @@ def _holds_codes(cells: Cells, values: np.ndarray | None = None) -> bool:
     return bool(padded.any() and matching(cells.filter(padded), r"0\d+").any())
 
 
-def _kind(table: Table, column: str) -> str:
+def _value_type(table: Table, column: str) -> str:
     cells = table.cells(column)
     rows = np.flatnonzero(~gaps(cells))
     sample = cells.take(rows[:: max(1, len(rows) // _SAMPLE_ROWS)])
@@ -88,14 +88,9 @@ def _kind(table: Table, column: str) -> str:
             f"{sample.filter(~fits)[0].as_py()[:60]!r}, so it is read as categories. "
             f"To have it read as {kind}s, empty or correct those cells."
         )
-    if len(distinct := pc.unique(cells)) <= _SAMPLE_ROWS and (
-        pair := lookalikes(distinct.to_pylist())
-    ):
-        notify(
-            f"Column {column!r} of {table.name} holds both {pair[0]!r} and {pair[1]!r}, "
-            "which are read as two categories. If they are one, spell them alike."
-        )
-    return "category"
+    if len(distinct := pc.unique(cells)) <= _SAMPLE_ROWS:
+        table.note_lookalikes(column, distinct, "categories")
+    return "text"
 
 
 def _truth(cells: Cells) -> np.ndarray | None:
@@ -112,9 +107,9 @@ def _read_quantities(table: Table, column: str) -> np.ndarray:
     return read_numbers(table, column) if truth is None else truth
 
 
-def _read_categories(table: Table, column: str) -> pd.Series:
+def _read_text(table: Table, column: str) -> pd.Series:
     cells = table.strings(column)
     return blanked(cells, empty(cells)).to_pandas()
 
 
-_READERS = {"number": _read_quantities, "date": read_dates, "category": _read_categories}
+_READERS = {"number": _read_quantities, "date": read_dates}

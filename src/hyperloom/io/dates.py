@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from hyperloom.io.cells import Cells, blanked, encode, matching
-from hyperloom.io.numbers import gaps
+from hyperloom.io.cells import Cells, blanked, encode, gaps, matching
 from hyperloom.io.tables import Table, convention_for
 
 _TIME = r"(?:(?:T|,? +)\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m)? ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?)?)?"

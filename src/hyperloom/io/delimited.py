@@ -1,111 +1,191 @@
-"""Read CSV, TSV and other text with separators."""
+"""Read CSV, TSV and other text with separators. Arrow's parser cuts all of it into cells."""
 
-import csv
 import io
-from collections.abc import Iterator
+import re
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from hyperloom.errors import InputError, counted
-from hyperloom.io.cells import Cells
-from hyperloom.io.files import read_text
-from hyperloom.io.layout import HEAD_ROWS, Sheet, find_header, transposed
+from hyperloom.io.cells import Cells, empty, encode, flags, name_key
+from hyperloom.io.files import ending, read_text
+from hyperloom.io.layout import HEAD_ROWS, Sheet, find_header
 from hyperloom.io.limits import check_grid
 
 _HEAD_CHARACTERS = 2**22
 _SAMPLE_CHARACTERS = 2**14
+_KONECT = re.compile(r"% (sym|asym|bip) \w+\s")
+_QUOTED = r'"(?:[^"]|"")*"'
+_ROW_END = "\uffff"  # Unicode keeps it for a program's own use.
+
+
+class Rows(NamedTuple):
+    """Rows of any length."""
+
+    cells: Cells
+    """All the cells, row after row."""
+    lengths: np.ndarray
+    lines: np.ndarray
+    """The line on which each row starts, from 0."""
 
 
 def read_delimited(path: Path, encoding: str | None) -> Sheet:
     text, repairs = read_text(path, encoding)
+    if konect := _KONECT.match(text):
+        text = text.replace("\t", " ")
     top = list(islice(io.StringIO(text[:_HEAD_CHARACTERS], newline=""), HEAD_ROWS))
-    separator = _separator(top, {suffix.lower() for suffix in path.suffixes})
-    # The limit is global, and its default of 128 KiB is less than a long document.
-    csv.field_size_limit(2**31 - 1)
-    reader = csv.reader(top, delimiter=separator, skipinitialspace=True)
-    head = [(row, reader.line_num) for row in reader]
-    start, skipped = find_header([row for row, _ in head], path.name)
-    if not head or not head[start][0]:
+    separator = " " if konect else _separator(top, ending(path))
+    head = split_rows(_unpadded("".join(top), separator), separator)
+    values = iter(head.cells.to_pylist())
+    rows = [list(islice(values, length)) for length in head.lengths]
+    start, skipped = find_header(rows, path.name, spaced=separator == " ")
+    if not any(rows[start]):
         return Sheet([], np.arange(0))
-    above = head[start - 1][1] if start else 0
-    width = len(head[start][0])
+    above, width = int(head.lines[start]), len(rows[start])
     body = text[sum(map(len, top[:above])) :]
     # Counting the lines of a narrow file would only cost time.
     if width > 10:
         height = max(body.count("\n"), body.count("\r"))
         check_grid(path.name, height, width, len(body), "Remove the empty lines.")
-    if columns := _regular_columns(body, separator, width):
-        lines = np.arange(above + 1, above + 1 + len(columns[0]))
-    else:
-        starts, rows = zip(*_checked_rows(body, separator, width, above, path.name), strict=True)
-        columns, lines = transposed(rows), np.array(starts)
-    return Sheet(columns, lines, separator=separator, repairs=repairs + skipped)
+    sheet = _sheet(body, separator, width, above + 1, path.name)
+    sheet.separator, sheet.konect = separator, konect[1] if konect else None
+    sheet.repairs[:0] = repairs + skipped
+    return sheet
 
 
-def _separator(top: list[str], suffixes: set[str]) -> str:
-    candidates = [",", ";", "\t", "|"] + ([] if suffixes & {".csv", ".tsv"} else [" "])
-    sample = "".join(top)[:_SAMPLE_CHARACTERS].replace("\0", "")
-    usual = "\t" if ".tsv" in suffixes else ","
-    if not any(mark in sample for mark in candidates if mark != usual):
-        return usual
-    import clevercsv  # Its import takes longer than reading most files.
-
-    dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
-    return (dialect and dialect.delimiter) or usual
-
-
-def _regular_columns(body: str, separator: str, width: int) -> list[Cells] | None:
-    """Read a file in which every line is one whole row. Return None for any other."""
-    quoted = '"' in body
-    if separator == " " or (quoted and f'{separator} "' in body):
-        return None
-    data = body.encode()
-    names = [str(position) for position in range(width)]
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.py_buffer(data),
-            # Each block makes a chunk of every column, so wide files need large blocks.
-            pyarrow.csv.ReadOptions(column_names=names, block_size=2**25 if width > 64 else 2**22),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator, newlines_in_values=quoted, ignore_empty_lines=False
-            ),
-            pyarrow.csv.ConvertOptions(
-                check_utf8=False, column_types=dict.fromkeys(names, pa.string())
-            ),
-        )
-    except pa.ArrowInvalid:
-        return None
-    # Arrow lets a quote that is never closed swallow the rows below it.
-    if quoted and len(table) != data.count(b"\n") + (not data.endswith(b"\n")):
-        return None
-    return list(table.columns)
+def split_rows(text: str, separator: str, quoted: bool = True) -> Rows:
+    """Cut `text` into rows and cells. Where spaces separate, a run of them counts as one."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace(_ROW_END, "").removesuffix("\n")
+    # Arrow wants rows of one length, so each cell gets a line of its own, and so does a row's end.
+    end = f"\n{_ROW_END}\n"
+    stacked = text.replace("\n", end).replace(separator, "\n") + end
+    (cells,) = _parse(stacked, separator, 1, quoted, block_size=2**30)
+    is_end, breaks = flags(pc.equal(cells, _ROW_END)), np.zeros(len(cells), dtype=np.int64)
+    if quoted and '"' in text:
+        breaks = np.asarray(pc.count_substring(cells, end))
+        for old, new in ((end, _ROW_END), ("\n", separator), (_ROW_END, "\n")):
+            cells = pc.replace_substring(cells, old, new)
+    # A quote that is still open has swallowed the last row's end.
+    ends = np.append(np.flatnonzero(is_end[:-1]), len(cells) - is_end[-1])
+    lines = np.arange(len(ends)) + np.append(0, breaks.cumsum()[ends[:-1]])
+    return Rows(cells.filter(~is_end).combine_chunks(), np.diff(ends, prepend=-1) - 1, lines)
 
 
-def _checked_rows(
-    body: str, separator: str, width: int, above: int, name: str
-) -> Iterator[tuple[int, list[str]]]:
-    """Yield each row with the line on which it starts."""
-    source = io.StringIO(body, newline="")
-    reader = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=True)
-    line = above + 1
-    try:
-        for row in reader:
-            if len(row) != width:
-                if "".join(row[width:] or row).strip():
-                    raise InputError(
-                        f"{name}, line {line} has {counted(len(row), 'cell')}, but line "
-                        f"{above + 1} has {width}: {separator.join(row)[:60]!r}. Give every row "
-                        f"the same cells, and put quotes around any that holds {separator!r}."
-                    )
-                row = row[:width] if len(row) > width else [""] * width
-            yield line, row
-            line = above + reader.line_num + 1
-    except csv.Error:
+def with_sound_quotes(text: str, separator: str, name: str, first_line: int = 1) -> str:
+    """Return `text` ready to be cut. Arrow would let a stray quote swallow the rows below it."""
+    if '"' not in text or not _from_stray_quote(text, separator):
+        return text
+    if rest := _from_stray_quote(text := _unpadded(text, separator), separator):
+        line = first_line + len(re.findall(r"\r\n?|\n", text[: len(text) + 1 - len(rest)]))
         raise InputError(
             f"{name}, line {line} opens a quote that does not close at the end of its cell. "
             'Close it, and write a quote inside a quoted cell twice: "5"" disk".'
-        ) from None
+        )
+    return text
+
+
+def _separator(top: list[str], kind: str) -> str:
+    candidates = [",", ";", "\t", "|"] + ([] if kind in (".csv", ".tsv") else [" "])
+    sample = "".join(line for line in top if not line.startswith(("# ", "% ")))[:_SAMPLE_CHARACTERS]
+    usual, marks = "\t" if kind == ".tsv" else ",", {mark for mark in candidates if mark in sample}
+    if marks <= {usual} or (kind == ".tsv" and usual in marks):
+        return usual
+    import clevercsv  # Its import takes longer than reading most files.
+
+    dialect = clevercsv.Detector().detect(sample.replace("\0", ""), delimiters=candidates)
+    return (dialect and dialect.delimiter) or usual
+
+
+def _sheet(body: str, separator: str, width: int, first_line: int, name: str) -> Sheet:
+    # With tabs, quotes are often mere text. They are where each line is a whole row without them,
+    # unless they open the header too, or all wrap a cell neatly.
+    plain = separator in "\t|" and width > 1 and '"' in body and body[0] != '"'
+    if plain and _from_stray_quote(body, separator, rf'"(?:[^"{separator}\r\n]|"")*"'):
+        with suppress(InputError):
+            return _columns(body, separator, width, first_line, name, quoted=False)
+    body = with_sound_quotes(body, separator, name, first_line)
+    return _columns(body, separator, width, first_line, name, quoted='"' in body)
+
+
+def _columns(body: str, separator: str, width: int, first: int, name: str, quoted: bool) -> Sheet:
+    # Most files have one whole row on each line, and are cut into their columns at once.
+    with suppress(pa.ArrowInvalid):
+        # Each block makes a chunk of every column, so wide files need large blocks.
+        columns = _parse(body, separator, width, quoted, 2**25 if width > 64 else 2**22)
+        height, spaced = len(columns[0]), separator == " "
+        whole = not (quoted or spaced) or height == body.count("\n") + (body[-1] != "\n")
+        if whole and not (spaced and any(empty(cells).any() for cells in columns)):
+            return Sheet(columns, np.arange(first, first + height))
+    cells, lengths, lines = split_rows(body, separator, quoted)
+    starts, owner = lengths.cumsum() - lengths, np.repeat(np.arange(len(lengths)), lengths)
+    filled = np.flatnonzero(~empty(pc.utf8_trim_whitespace(cells)))
+    used = np.zeros_like(lengths)
+    used[owner[filled]] = filled - starts[owner[filled]] + 1
+    kept = np.flatnonzero(used[1:]) + 1
+    # R names every column but the first, which holds the rows' names. With commas or spaces, that
+    # looks just like a cell that holds one, so there the header must be in R's quotes.
+    row_names = bool(
+        (separator not in ", " or body[0] == '"')
+        and (lengths[kept] == width + 1).all()
+        and (used[kept] > width).any()
+        and len(encode(cells.take(starts[kept]))[1]) == len(kept)
+    )
+    if row_names:
+        has_id = "id" in map(name_key, cells[:width].to_pylist())
+        cells = pa.concat_arrays([pa.array(["" if has_id else "id"], cells.type), cells])
+        width, starts[1:], lengths[0] = width + 1, starts[1:] + 1, width + 1
+    if (ragged := (used > width) | ((used > 0) & (lengths < width))).any():
+        row = ragged.argmax()
+        text = separator.join(cells[starts[row] : starts[row] + lengths[row]].to_pylist())
+        raise InputError(
+            f"{name}, line {first + lines[row]} has {counted(lengths[row], 'cell')}, but line "
+            f"{first} has {width}: {text[:60]!r}. Give every row the same cells, and put quotes "
+            f"around any that holds {separator!r}."
+        )
+    blank = used == 0
+    columns = [cells.take(pa.array(starts + at, mask=blank)).fill_null("") for at in range(width)]
+    repairs = [f"{name}: the first column has no name, so it holds the rows' names, as in R."]
+    return Sheet(columns, first + lines, row_names=row_names, repairs=repairs * row_names)
+
+
+def _parse(text: str, separator: str, width: int, quoted: bool, block_size: int) -> list[Cells]:
+    names = [str(position) for position in range(width)]
+    table = pyarrow.csv.read_csv(
+        pa.py_buffer(text.encode()),
+        pyarrow.csv.ReadOptions(column_names=names, block_size=block_size),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator,
+            quote_char=quoted and '"',
+            newlines_in_values=quoted,
+            ignore_empty_lines=separator == " ",
+        ),
+        pyarrow.csv.ConvertOptions(
+            check_utf8=False, column_types=dict.fromkeys(names, pa.large_string())
+        ),
+    )
+    return list(table.columns)
+
+
+def _from_stray_quote(text: str, separator: str, quoted: str = _QUOTED) -> str:
+    """Return `text` from the first cell whose quotes do not wrap all of it."""
+    cell = rf'{quoted}| *(?:[^ "{separator}\r\n][^{separator}\r\n]*)?'
+    return _replaced(text + "\n", rf"^(?:(?:{cell})[{separator}\r\n])*", "")
+
+
+def _unpadded(text: str, separator: str) -> str:
+    """Return `text` without the spaces around quoted cells."""
+    if separator == " " or '"' not in text:
+        return text
+    return _replaced(text, rf"(^|[{separator}\r\n]) *({_QUOTED}) *", r"\1\2")
+
+
+def _replaced(text: str, pattern: str, replacement: str) -> str:
+    # Arrow's expressions take linear time, whatever the text.
+    whole = pa.scalar(text, pa.large_string())
+    return str(pc.replace_substring_regex(whole, pattern, replacement).as_py())

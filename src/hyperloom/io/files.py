@@ -1,10 +1,15 @@
 """Get at a file's content: unpacked within limits, and decoded."""
 
+import bz2
 import gzip
 import json
+import lzma
 import re
 import zipfile
 import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -15,18 +20,52 @@ from hyperloom.io.limits import MAX_DEPTH, check_unpacked, unpacked_limit
 
 # Left free, the guess goes wrong on small files: Windows-1252 'Muñoz' becomes 'Muńoz'.
 ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030"]
-ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
-"""What `zipfile` raises for an archive that is damaged or has a password."""
+ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError)
+"""What is raised for a compressed file that is damaged or has a password."""
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_SIGNATURES = {
+    b"SQLite format 3": "an SQLite database",
+    b"<?xml": "XML",
+    b"__label__": "in fastText's format",
+    b"PK\x03\x04": "a zip archive or a workbook",
+    b"\x1f\x8b": "compressed with gzip",
+    b"PAR1\x15": "Parquet",
+}
+_pipes: ContextVar[dict[Path, bytes]] = ContextVar("pipes")
+
+
+def _open_zip(path: Path) -> Any:
+    with zipfile.ZipFile(path) as archive:
+        # macOS adds hidden files to an archive.
+        names = [name for name in archive.namelist() if not re.search(r"/$|(^|/)\.[^/]*$", name)]
+        if len(names) != 1:
+            raise InputError(f"{path.name} holds {len(names):,} files. Unpack it, and name one.")
+        return archive.open(names[0])
+
+
+_OPENERS: dict[str, tuple[str, Callable[[Path], Any]]] = {
+    ".gz": ("gzip", gzip.open),
+    ".bz2": ("bzip2", bz2.open),
+    ".xz": ("xz", lzma.open),
+    ".zip": ("zip", _open_zip),
+}
 
 
 def ending(path: Path) -> str:
-    """Return the ending that names a file's format: in lower case, and before any ``.gz``."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+    """Return the ending that names a file's format: in lower case, and inside any compression."""
+    suffix = path.suffix.lower()
+    if path.is_dir():
+        return ".parquet"
+    if suffix == ".zip" and path.is_file():
+        with _opened(path) as file:
+            return Path(file.name).suffix.lower()
+    return Path(path.stem).suffix.lower() if suffix in _OPENERS else suffix
 
 
 def check_file(path: Path) -> None:
-    if not path.exists() or path.is_dir():
+    """Refuse a path that names neither a file nor a folder of Parquet files."""
+    parts = (part for pattern in ("*.parquet", "*=*/**/*.parquet") for part in path.glob(pattern))
+    if not path.exists() or (path.is_dir() and not any(parts)):
         fault = "is a folder" if path.is_dir() else "does not exist"
         raise InputError(f"{path} {fault}. Check the path: it must name a file.")
 
@@ -35,7 +74,7 @@ def split_spec(spec: str | Path) -> tuple[Path, list[str]]:
     """Split ``FILE`` or ``FILE:FIRST,SECOND[,WEIGHT]`` into the path and the column names."""
     file, _, columns = str(spec).rpartition(":")
     # A path may hold a colon too, as after a Windows drive letter.
-    if not file or Path(spec).exists() or not (Path(file).is_file() or "," in columns):
+    if not file or Path(spec).exists() or not (Path(file).exists() or "," in columns):
         return Path(spec), []
     names = [name.strip() for name in columns.split(",")]
     if len(names) not in (2, 3) or not all(names):
@@ -46,30 +85,48 @@ def split_spec(spec: str | Path) -> tuple[Path, list[str]]:
     return Path(file), names
 
 
-def read_bytes(path: Path) -> bytes:
-    """Return the content of a file, unpacked if it ends in ``.gz``."""
-    check_file(path)
+@contextmanager
+def remembering_pipes() -> Iterator[None]:
+    """Let a pipe, which gives its content only once, be read again within this block."""
+    token = _pipes.set({})
     try:
-        if path.suffix.lower() != ".gz":
-            return path.read_bytes()
-        with gzip.open(path) as file:
-            # Seeking measures the content without holding it in memory.
-            check_unpacked(path, size := file.seek(unpacked_limit(path) + 1))
-            file.seek(0)
-            return file.read(size)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(
-            f"{path.name} is not a whole gzip file ({error}). Copy or compress it again."
-        ) from None
-    except OSError as error:
-        raise InputError(
-            f"{path} cannot be read ({error.strerror or error}). Check its permissions."
-        ) from None
+        yield
+    finally:
+        _pipes.reset(token)
+
+
+def read_bytes(path: Path) -> bytes:
+    """Return the content of a file, unpacked if its ending says that it is compressed."""
+    if path not in (seen := {} if path.is_file() else _pipes.get({})):
+        with _opened(path) as file:
+            if path.suffix.lower() in _OPENERS:
+                # Seeking measures the content without holding it in memory.
+                check_unpacked(path, file.seek(unpacked_limit(path) + 1))
+                file.seek(0)
+            seen[path] = file.read()
+    return seen[path]
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    check_file(path)
+    method, opener = _OPENERS.get(path.suffix.lower(), ("", lambda path: path.open("rb")))
+    try:
+        with opener(path) as file:
+            yield file
+    except (OSError, *ARCHIVE_ERRORS) as error:
+        if method and not isinstance(error, PermissionError):
+            cause = f"is not a whole {method} file ({error}). Copy or compress it again"
+        else:
+            cause = f"cannot be read ({getattr(error, 'strerror', error)}). Check its permissions"
+        raise InputError(f"{path.name} {cause}.") from None
 
 
 def read_text(path: Path, encoding: str | None) -> tuple[str, list[str]]:
     """Return the text of a file, and a repair if its encoding was guessed and is not UTF-8."""
     data = read_bytes(path)
+    if kind := next((kind for start, kind in _SIGNATURES.items() if data.startswith(start)), None):
+        raise InputError(f"{path.name} is {kind}. Save it as CSV, or give it the right ending.")
     used = encoding or _guess_encoding(data)
     try:
         text = data.decode(used).removeprefix("\ufeff")

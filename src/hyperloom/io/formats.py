@@ -1,8 +1,11 @@
 """Read and write hypergraphs in the format that a file's ending names."""
 
+import bz2
 import gzip
+import lzma
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +14,7 @@ from hyperloom.hypergraph import Hypergraph
 from hyperloom.io import hif, lines, memberships, numbered
 from hyperloom.io.atomic import replacing
 from hyperloom.io.files import ending
-from hyperloom.io.records import AnnotatedHypergraph, Records, records_of
+from hyperloom.io.records import AnnotatedHypergraph, Records, SignedHypergraph, records_of
 
 
 class Format(NamedTuple):
@@ -51,6 +54,11 @@ FORMATS = {
     ".txt": LINES,
     **dict.fromkeys([".csv", ".tsv", ".jsonl", ".parquet", ".xlsx"], MEMBERSHIPS),
 }
+_COMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
+    ".gz": partial(gzip.compress, compresslevel=6, mtime=0),
+    ".bz2": bz2.compress,
+    ".xz": lzma.compress,
+}
 
 
 def read(path: str | os.PathLike[str], encoding: str | None = None) -> AnnotatedHypergraph:
@@ -60,7 +68,7 @@ def read(path: str | os.PathLike[str], encoding: str | None = None) -> Annotated
     ----------
     path : str or path
         HIF (``.json``, ``.hif``), hMETIS (``.hgr``), Matrix Market (``.mtx``), one hyperedge a
-        line (``.txt``) or a table of memberships. Text formats may end in ``.gz``.
+        line (``.txt``) or a table of memberships. It may be compressed.
     encoding : str, optional
         Of a text file. By default it is guessed.
 
@@ -86,7 +94,7 @@ def for_learning(records: Records) -> AnnotatedHypergraph:
             f"{records.name} is directed, but learning ignores direction: "
             "heads and tails are members alike."
         )
-    return AnnotatedHypergraph(records)
+    return (SignedHypergraph if records.negative() else AnnotatedHypergraph)(records)
 
 
 def read_records(path: Path, encoding: str | None = None) -> Records:
@@ -95,10 +103,12 @@ def read_records(path: Path, encoding: str | None = None) -> Records:
 
 def write_records(records: Records, path: Path) -> None:
     target = format_of(path)
+    if path.suffix.lower() == ".zip":
+        raise InputError(f"{path.name} cannot be written. Use {', '.join(_COMPRESSORS)} instead.")
     with replacing(path) as draft:
-        if path.suffix.lower() == ".gz":
+        if compress := _COMPRESSORS.get(path.suffix.lower()):
             target.write(records, plain := draft.with_suffix(""))
-            draft.write_bytes(gzip.compress(plain.read_bytes(), compresslevel=6, mtime=0))
+            draft.write_bytes(compress(plain.read_bytes()))
             plain.unlink()
         else:
             target.write(records, draft)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from hyperloom.errors import InputError, counted, notify
-from hyperloom.io.files import parse_json, read_text
+from hyperloom.io.files import ending, parse_json, read_text
 from hyperloom.io.limits import MAX_DEPTH
 from hyperloom.io.records import Records, text_ids
 
@@ -43,12 +43,11 @@ _LISTS: dict[str, tuple[str, list[str], dict[str, Any]]] = {
 
 
 def is_hif(path: Path, encoding: str | None = None) -> bool:
-    """Whether a file is meant as HIF. The ending ``.json`` may also be JSON Lines."""
-    name = path.name.lower().removesuffix(".gz")
-    if not name.endswith(".json") or name.endswith(".hif.json"):
-        return name.endswith((".hif", ".hif.json"))
-    text, _ = read_text(path, encoding)
-    return text.strip() == "{}" or bool(re.search(r'"(incidences|network-type)"\s*:', text))
+    """Whether a file is meant as HIF. The ending ``.json`` may also be a table."""
+    if ending(path) != ".json" or ".hif.json" in path.name.lower():
+        return ending(path) in (".hif", ".json")
+    text = read_text(path, encoding)[0].strip()
+    return text == "{}" or bool(re.match(r'(?s)\{.*?"(incidences|network-type)"\s*:', text))
 
 
 def read_hif(path: Path, encoding: str | None) -> Records:

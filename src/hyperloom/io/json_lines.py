@@ -1,4 +1,4 @@
-"""Read JSON Lines: one object a line."""
+"""Read records in JSON: an array of objects, or one object a line."""
 
 from contextlib import suppress
 from itertools import chain
@@ -15,27 +15,35 @@ from hyperloom.io.layout import Sheet
 from hyperloom.io.limits import check_grid
 
 
-def read_json_lines(path: Path, encoding: str | None) -> Sheet:
+def read_json(path: Path, encoding: str | None) -> Sheet:
     text, repairs = read_text(path, encoding)
-    records, lines = [], []
+    is_array = text.lstrip().startswith("[")
     # `splitlines` would also split at the Unicode separators that JSON strings may hold.
-    for line, source in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
+    sources = [text] if is_array else text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    records, lines = [], []
+    for line, source in enumerate(sources, 1):
         if not source.strip():
             continue
         try:
-            if not isinstance(record := parse_json(source), dict):
-                raise ValueError(f"it starts with {source.strip()[0]!r}")
+            found = parse_json(source) if is_array else [parse_json(source)]
+            if strays := [one for one in found if not isinstance(one, dict)]:
+                raise ValueError(f"it holds {strays[0]!r:.40}")
         except ValueError as error:
+            if is_array:
+                fault = f" is not a JSON array of objects ({error})"
+            else:
+                fault = f", line {line} is not a JSON object ({getattr(error, 'msg', error)})"
             raise InputError(
-                f"{path.name}, line {line} is not a JSON object ({getattr(error, 'msg', error)}). "
-                'Write each row on one line, such as {"id": "a", "age": 31}.'
+                f'{path.name}{fault}. Write each row as an object, such as {{"id": "a", "age": 31}}'
+                ", on a line of its own or in one array."
             ) from None
-        records.append(record)
+        records += found
         lines.append(line)
     names = list(dict.fromkeys(chain.from_iterable(records)))
-    check_grid(path.name, len(records), len(names), len(text), "Use the same keys on every line.")
+    check_grid(path.name, len(records), len(names), len(text), "Use the same keys in every row.")
     columns = [json_column([record.get(name) for record in records]) for name in names]
-    return Sheet(columns, np.array(lines), names=names, repairs=repairs)
+    places = np.arange(1, len(records) + 1) if is_array else np.array(lines)
+    return Sheet(columns, places, "record" if is_array else "line", names, repairs=repairs)
 
 
 def json_column(values: list[Any]) -> Cells:

@@ -27,6 +27,10 @@ class Sheet:
     unit: str = "line"
     names: list[str] | None = None
     separator: str = ""
+    row_names: bool = False
+    """Whether the first column holds the names that R gives to rows."""
+    konect: str | None = None
+    """In a file of the KONECT collection, the kind of network: sym, asym or bip."""
     repairs: list[str] = field(default_factory=list)
 
     def row(self, position: int) -> list[str]:
@@ -42,28 +46,27 @@ class Sheet:
             self.columns = [cells.filter(mask) for cells in self.columns]
 
 
-def transposed(rows: Sequence[Sequence[str]]) -> list[Cells]:
-    """Return rows of text, all of one length, as columns."""
-    grid = np.array(rows, dtype=object)
-    return [pa.array(column, pa.large_string()) for column in grid.T]
-
-
-def find_header(head: Sequence[Sequence[str]], name: str) -> tuple[int, list[str]]:
+def find_header(
+    head: Sequence[Sequence[str]], name: str, spaced: bool = False
+) -> tuple[int, list[str]]:
     """Return how many of these first rows stand above the table, and the repair that says so."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in head]
     lengths = Counter(
-        len(row) for row, count in zip(head, filled, strict=True) if count and row[0][:1] != "#"
+        len(row)
+        for row, count in zip(head, filled, strict=True)
+        if count and row[0][:1] not in ("#", "%")
     )
+    lengths = lengths or Counter(map(len, head))
     length = max(lengths, key=lambda length: (lengths[length], length), default=0)
     width = max((n for row, n in zip(head, filled, strict=True) if len(row) == length), default=0)
 
     def is_title(position: int) -> bool:
         row, count = head[position], filled[position]
-        if not count:
+        if not count or (spaced and row[0] in ("#", "%")):
             return True
         if len(row) != length:
             set_apart = filled[position + 1 : position + 2] == [0]
-            return set_apart or row[0].startswith(("#", "sep=")) or 2 * count <= width
+            return set_apart or row[0].startswith(("#", "%", "sep=")) or 2 * count <= width
         # pandas leaves the name of its index, the first column, empty.
         return 2 * count <= width and not all(cell.strip() for cell in row[1:])
 

@@ -13,7 +13,8 @@ MAX_DEPTH = 100
 
 
 def unpacked_limit(path: Path) -> int:
-    return max(MAX_UNPACKED, 100 * path.stat().st_size)
+    parts = path.rglob("*") if path.is_dir() else [path]
+    return max(MAX_UNPACKED, 100 * sum(part.stat().st_size for part in parts if part.is_file()))
 
 
 def check_unpacked(path: Path, size: int) -> None:

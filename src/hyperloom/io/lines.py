@@ -1,7 +1,5 @@
 """The format with the members of one hyperedge on each line."""
 
-import csv
-import io
 import re
 from pathlib import Path
 
@@ -10,8 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hyperloom.errors import InputError, counted
-from hyperloom.io.cells import empty, encode, matching, tidied
+from hyperloom.io.cells import Cells, empty, encode, matching, tidied
+from hyperloom.io.delimited import split_rows, with_sound_quotes
 from hyperloom.io.files import read_text
+from hyperloom.io.numbered import HMETIS_HEADER
 from hyperloom.io.records import Records, text_ids
 
 # A space must follow the sign, since ids may be hashtags.
@@ -31,19 +31,8 @@ def read_lines(path: Path, encoding: str | None) -> Records:
     # A tab at the end of a line separates nothing.
     tabs = "\t" in bare and re.search(r"[^\s,;] *\t[ \t]*[^\s,;]", bare)
     separator = "\t" if tabs else next((mark for mark in ",;" if mark in bare), " ")
-    source = io.StringIO(text, newline="")
-    reader = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=True)
-    members, sizes = list[str](), []
-    try:
-        for row in reader:
-            members += row
-            sizes.append(len(row))
-    except csv.Error as error:
-        raise InputError(
-            f"{path.name}, line {reader.line_num} cannot be read ({error}). "
-            "Close each quote at the end of its id, and write a quote inside one twice."
-        ) from None
-    cells, _ = tidied(pa.array(members, pa.large_string()))
+    members, sizes, _ = split_rows(with_sound_quotes(text, separator, path.name), separator)
+    cells, _ = tidied(members)
     if not (filled := ~empty(cells)).any():
         raise InputError(f"{path.name} is empty. Write the members of one hyperedge on each line.")
     rows, nodes = encode(cells.filter(filled))
@@ -54,10 +43,29 @@ def read_lines(path: Path, encoding: str | None) -> Records:
         )
     lines = np.repeat(np.arange(len(sizes)), sizes)[filled]
     columns = np.cumsum(np.diff(lines, prepend=-1) > 0) - 1
+    if separator == " " and _starts_as_hmetis(nodes, rows, columns):
+        raise InputError(
+            f"The first line of {path.name} counts the hyperedges and nodes below it, as in "
+            "hMETIS. If that is its format, give it the ending .hgr. If the line is a hyperedge, "
+            "put commas between the members on every line."
+        )
     edges = range(1, columns[-1] + 2)
     return Records(
         path.name, nodes.to_pylist(), edges, rows, columns, order_inferred=True, repairs=repairs
     )
+
+
+def _starts_as_hmetis(nodes: Cells, rows: np.ndarray, columns: np.ndarray) -> bool:
+    first = " ".join(nodes.take(rows[:4][columns[:4] == 0]).to_pylist())
+    if not re.fullmatch(HMETIS_HEADER, first) or not matching(nodes, r"\d{1,18}").all():
+        return False
+    n_edges, n_nodes, mode = [*map(int, first.split()), 0][:3]
+    is_member = (columns > 0) & (columns <= n_edges)
+    if mode % 10:
+        is_member &= np.diff(columns, prepend=-1) == 0
+    members = np.asarray(pc.cast(nodes, pa.int64()))[rows[is_member]]
+    in_range = len(members) and 1 <= members.min() <= members.max() <= n_nodes
+    return bool(in_range and columns[-1] == n_edges + n_nodes * (mode >= 10))
 
 
 def write_lines(records: Records, path: Path) -> None:

@@ -87,12 +87,8 @@ def _rows(records: Records, ids: pd.Index, id_column: str | None) -> np.ndarray:
 
 
 def _on_rows(records: Records, rows: np.ndarray, n_rows: int) -> Hypergraph:
-    for level in ("hyperedge", "membership"):
-        if (negative := records.weights_of(level) < 0).any():
-            raise InputError(
-                f"In {records.name}, {records.place(level, int(negative.argmax()))} has a "
-                "negative weight. Learning needs weights of 0 or more."
-            )
+    if fault := records.negative():
+        raise InputError(fault)
     if "node" in records.weights and (records.weights_of("node") != 1).any():
         records.repairs.append(f"{records.name}: learning ignores the weights of nodes.")
     hypergraph = for_learning(records)

@@ -17,7 +17,7 @@ from hyperloom.io.tables import listed
 def read_memberships(path: Path, encoding: str | None) -> Records:
     """Read a table of memberships. Half a pair is an isolated node or an empty hyperedge."""
     table = read_pairs(path, ["id"], id_cells([]), encoding)
-    node, group, weight = member_columns(table)
+    node, group, weight = member_columns(table, id_cells([]))
     (rows, nodes), (columns, edges) = (
         encode(blanked(cells, empty(cells))) for cells in map(table.strings, (node, group))
     )

@@ -6,11 +6,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hyperloom.errors import InputError, counted, notify
-from hyperloom.io.cells import empty, encode, folded, lookalikes
-from hyperloom.io.numbers import GAP_MARKERS
+from hyperloom.io.cells import GAP_MARKERS, empty, encode, folded, lookalikes
 from hyperloom.io.tables import Table
 
 _UNLABELLED_MARKERS = GAP_MARKERS | {"-1", "-1.0", "unlabeled", "unlabelled", "unknown"}
+_OPPOSITES = {"-1", "-1.0", "-", "none"}
+"""Markers that are a class if there is just one other, as in -1 and 1."""
 _PARTS = {
     "": "",
     **dict.fromkeys(["train", "training"], "train"),
@@ -66,13 +67,18 @@ def read_labels(table: Table, column: str, unlabeled: str | None = None) -> np.n
             f"but {table.line(first)} holds {pair[0]!r}, which differs only in case or spelling. "
             "Spell each class one way, or give the two clearly different names.",
         )
-    for value in classes:
-        if folded(value) in _UNLABELLED_MARKERS:
-            rows = counted(int((codes == values.index(value)).sum()), "row")
-            notify(
-                f"{value!r} in column {column!r} is read as a class ({rows}). "
-                f"If it means that there is no label, pass --unlabeled={value!r}."
-            )
+    for value in classes if unlabeled != "" else []:
+        if folded(value) not in _UNLABELLED_MARKERS:
+            continue
+        rows = codes == values.index(value)
+        count = counted(int(rows.sum()), "row")
+        cure = f"If it means that there is no label, pass --unlabeled={value!r}."
+        opposite = len(classes) == 2 and folded(value) in _OPPOSITES
+        if unlabeled is None and "" not in values and not opposite:
+            other = 'If it is a class, pass --unlabeled "".'
+            cause = f"and no label is empty ({count} like it). {cure} {other}"
+            raise table.fault(int(rows.argmax()), column, cause)
+        notify(f"{value!r} in column {column!r} is read as a class ({count}). {cure}")
     return np.array([None if value in blanks else value for value in values], dtype=object)[codes]
 
 

@@ -17,8 +17,9 @@ from hyperloom.io.files import read_text
 from hyperloom.io.limits import check_claim
 from hyperloom.io.records import Records, numbers_of
 
-_WHOLE = r"\d{1,18}"
+_WHOLE = "[0-9]{1,18}"
 _REAL = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?"
+HMETIS_HEADER = rf"{_WHOLE}\s+{_WHOLE}(?:\s+0?[01]?[01])?"
 _BANNER = (
     r"%%MatrixMarket (?i:matrix (coordinate|array) (real|double|integer|pattern) "
     r"(general|symmetric|skew-symmetric))"
@@ -71,7 +72,7 @@ def read_hmetis(path: Path, encoding: str | None) -> Records:
     text, repairs = read_text(path, encoding)
     lines = _Lines.of(text, path.name)
     lines[:1].expect(
-        rf"{_WHOLE}\s+{_WHOLE}(?:\s+0?[01]?[01])?",
+        HMETIS_HEADER,
         "the numbers of hyperedges and of nodes, and for weights 1, 10 or 11",
     )
     n_edges, n_nodes, mode = [*map(int, lines.text[0].as_py().split()), 0][:3]

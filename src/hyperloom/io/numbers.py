@@ -1,4 +1,4 @@
-"""Read numbers as people write them: 1,234.5 and 1.234,5 and (12) and 25% and $3."""
+"""Read numbers as people write them: 1,234.5 and 1.234,5 and (12) and 25% and $2.5M."""
 
 import re
 import unicodedata
@@ -8,18 +8,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hyperloom.errors import notify
-from hyperloom.io.cells import Cells, blanked, empty, encode, flags, holds_numbers, matching
+from hyperloom.io.cells import Cells, blanked, empty, encode, flags, gaps, holds_numbers, matching
 from hyperloom.io.tables import Table, convention_for
 
-GAP_MARKERS = frozenset(
-    {"na", "n/a", "n.a.", "nan", "nat", "<na>", "null", "none", "missing", "\\n"}
-    | {"-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", "."}
-    | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
-)
-"""What stands for a missing value among numbers or dates, in lower case."""
-
-_GAPS = pa.array(["", *GAP_MARKERS])
 _CURRENCY = r"(?:US|R|A|C)?\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY"
+_MAGNITUDES = {"k": 1e3, "m": 1e6, "b": 1e9, "t": 1e12}
+# Without a currency, 5m is a length and 3B a flat.
+_SHORTENED = (
+    rf"[-+(]?(?:{_CURRENCY}) ?-?[\d.,]+ ?(?i:[kmbt]|mm|[mbt]n|[mb]illion)\)?"
+    rf"|-?[\d.,]+ ?(?i:[kmb]) ?(?:{_CURRENCY})|-?[\d.,]+[kKM]|-?\d+[.,]\d+B"
+)
+_SUFFIX = r"(?P<digit>\d) ?(?P<letter>[kKmMbBtT])[a-zM]*"
 _EXPONENT = r"(?:[eE][-+]?\d+)?"
 # The second form of grouping is the Indian one: 12,34,567.
 _WITH_POINT = (
@@ -30,11 +29,6 @@ _WITH_COMMA = r"[-+]?(?:(?:\d+|[1-9]\d{0,2}(?:[. ']\d{3})+)(?:,\d+)?|,\d+)" + _E
 _INFINITY = r"(?i)[-+]?(?:inf|infinity|∞)"
 _PROBE_ROWS = 200
 _NOT_FINITE = "which is infinite. Write a finite number, or empty the cell."
-
-
-def gaps(cells: Cells) -> np.ndarray:
-    """Return which cells are empty or hold a marker such as NA."""
-    return flags(pc.is_in(pc.ascii_lower(cells), value_set=_GAPS))
 
 
 def plain_numbers(table: Table, column: str) -> np.ndarray | None:
@@ -82,6 +76,9 @@ def read_numbers(table: Table, column: str) -> np.ndarray:
     if bare is not cells:
         _check_one_currency(table, column)
         values = _without_percent(values, table, column)
+        if (short := matching(cells, _SHORTENED)).any():
+            letters = pc.struct_field(pc.extract_regex(cells.filter(short), _SUFFIX), "letter")
+            values[short] *= [_MAGNITUDES[letter.lower()] for letter in letters.to_pylist()]
     return _finite(values, table, column)
 
 
@@ -92,10 +89,12 @@ def _finite(values: np.ndarray, table: Table, column: str) -> np.ndarray:
 
 
 def _bare(cells: Cells) -> Cells:
-    """Return the cells without currency and percent signs, and with any minus in front."""
+    """Return the cells without currency, percent sign and magnitude, and with any minus first."""
     if (matching(cells, r"[-+]?[\d.,]*") | gaps(cells)).all():
         return cells
     codes, values = encode(cells)
+    if (short := matching(values, _SHORTENED)).any():
+        values = pc.if_else(short, pc.replace_substring_regex(values, _SUFFIX, r"\1"), values)
     if not pc.all(pc.string_is_ascii(values)).as_py():
         values = pa.array([unicodedata.normalize("NFKC", value) for value in values.to_pylist()])
         values = pc.replace_substring_regex(values, "[\N{MINUS SIGN}\N{EN DASH}]", "-")

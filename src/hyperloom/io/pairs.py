@@ -1,7 +1,7 @@
 """What lists of memberships and lists of edges share: a header or none, weights and repeats."""
 
-import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +11,15 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from hyperloom.errors import InputError, counted
-from hyperloom.io.cells import Cells, empty, name_key
+from hyperloom.io.cells import Cells, as_text, empty, gaps, name_key
+from hyperloom.io.header import like_values
 from hyperloom.io.layout import Sheet
-from hyperloom.io.numbers import read_numbers
+from hyperloom.io.numbers import number_like, read_numbers
 from hyperloom.io.tables import Table, listed, read_table
 
+NODE_NAMES = {"node", "nodes", "vertex", "vertices", "member", "members"}
+GROUP_NAMES = {"group", "groups", "edge", "edges", "hyperedge", "hyperedges"}
+_WEIGHT_NAMES = {"weights", "edgeweight", "w", "value", "strength", "count"}
 _HEADINGS = {"node", "group", "source", "target", "weight", "group_weight"}
 
 
@@ -31,30 +35,58 @@ def read_pairs(path: Path, names: Iterable[str], ids: Cells, encoding: str | Non
     """
     headings = {name_key(name) for name in (*_HEADINGS, *names)}
 
-    def is_header(sheet: Sheet) -> bool:
+    def header_rows(sheet: Sheet, name: str) -> int:
+        if sheet.row_names:
+            del sheet.columns[0]
         first = sheet.row(0)
         named = [name_key(cell) in headings for cell in first if cell]
         if all(named):
-            return True
+            return 1
         if (positions(pa.array(first, ids.type), ids) >= 0).any():
-            return False
+            return 0
         if any(named):
-            return True
-        if any(re.fullmatch(r"-?[\d.,]+", cell) for cell in first):
-            return False
-        # A column's name does not come again among its values, even with other digits.
-        for cell, cells in zip(first, sheet.columns, strict=True):
-            shapes = pc.replace_substring_regex(cells[1:1000], "[0-9]+", "0")
-            if cell and pc.index(shapes, re.sub("[0-9]+", "0", cell)).as_py() >= 0:
-                return False
+            return 1
+        if any(like_values(sheet)):
+            return 0
         if not len(ids):
             sheet.repairs.append(
-                f"{path.name}: took {listed(first)} for the header. "
+                f"{name}: took {listed(first)} for the header. "
                 "If it is a pair, put the line 'node,group' above it."
             )
-        return True
+        return 1
 
-    return read_table(path, encoding, is_header)
+    return read_table(path, encoding, header_rows)
+
+
+def named_weight(table: Table) -> str | None:
+    """Return the column that the file's layout, or its own name, calls the weight."""
+    if table.konect:
+        return table.find("column3")
+    called = [column for column in table.columns[2:] if name_key(column) in _WEIGHT_NAMES]
+    numeric = [column for column in called if _is_numeric(table, column)]
+    return table.find("weight") or (numeric[0] if len(numeric) == 1 else None)
+
+
+def refuse_unnamed_weight(table: Table, pair: list[str], option: str | None) -> None:
+    """Refuse a further column of numbers that differ: it may be the weight, or a time."""
+    for column in table.columns:
+        if column in (*pair, table.find("group_weight")) or not _is_numeric(table, column):
+            continue
+        if len(pc.unique(table.cells(column))) > 1:
+            spec = f"{option} {table.name}:{','.join(pair)}"
+            cure = f"If it is, pass {spec},{column}. If not, pass {spec}."
+            raise InputError(
+                f"Column {column!r} of {table.name} holds numbers, which may be the weight. "
+                + (cure if option else "If it is, call it 'weight'. If not, remove it.")
+            )
+
+
+def _is_numeric(table: Table, column: str) -> bool:
+    with suppress(InputError):  # Lists are no numbers.
+        cells = as_text(table.cells(column)[:1000])
+        numbers = number_like(cells)
+        return bool(numbers.any() and (numbers | gaps(cells)).all())
+    return False
 
 
 def positions(cells: Cells, ids: Cells) -> np.ndarray:

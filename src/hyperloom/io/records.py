@@ -1,7 +1,7 @@
 """All that a hypergraph file can say, which is more than a `Hypergraph` holds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -59,6 +59,14 @@ class Records:
             node, edge = self.nodes[self.rows[position]], self.edges[self.columns[position]]
             return f"node {node!r} in hyperedge {edge!r}"
         return f"{level} {(self.nodes if level == 'node' else self.edges)[position]!r}"
+
+    def negative(self) -> str | None:
+        """Return the message for the first negative weight of a hyperedge or a membership."""
+        for level in ("hyperedge", "membership"):
+            if level in self.weights and (negative := self.weights[level] < 0).any():
+                place = self.place(level, int(negative.argmax()))
+                return f"In {self.name}, {place} has a negative weight. Make it 0 or more."
+        return None
 
     def magnitudes(self, level: str) -> np.ndarray:
         """Return the weights without their signs, and a notice if any is negative."""
@@ -128,7 +136,25 @@ class AnnotatedHypergraph(Hypergraph):
         vars(self)["records"] = records
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return AnnotatedHypergraph, (self.records,)
+        return type(self), (self.records,)
+
+
+class SignedHypergraph(AnnotatedHypergraph):
+    """What a file with a negative weight gives. It can be written again, but not computed with."""
+
+    def __init__(self, records: Records) -> None:
+        super().__init__(replace(records, weights={}))
+        vars(self)["records"] = records
+        notify(f"{records.negative()} Until then, the hypergraph can only be written again.")
+
+    def _refuse(self) -> Any:
+        raise InputError(self.records.negative())
+
+    incidence = transposed = _refuse
+    edge_weights = edge_degrees = property(_refuse)  # type: ignore[assignment]
+
+    def __repr__(self) -> str:
+        return f"Hypergraph({counted(self.n_nodes, 'node')}, with negative weights)"
 
 
 def records_of(hypergraph: Hypergraph) -> Records:

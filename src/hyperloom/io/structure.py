@@ -6,21 +6,26 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from hyperloom.errors import InputError, counted, notify
 from hyperloom.hypergraph import Hypergraph
-from hyperloom.io.cells import Cells, blanked, empty, encode
+from hyperloom.io.cells import Cells, blanked, empty, encode, gaps, name_key
 from hyperloom.io.files import split_spec
 from hyperloom.io.pairs import (
+    GROUP_NAMES,
+    NODE_NAMES,
     check_known,
     complete_rows,
     first_of_each,
     id_cells,
+    named_weight,
     pair_matrix,
     positions,
     read_pairs,
     read_weights,
+    refuse_unnamed_weight,
 )
 from hyperloom.io.tables import Table, listed
 
@@ -38,6 +43,7 @@ def read_members(
         nodes = positions(table.strings(node), known)
     groups, group_ids = encoded.result()
     check_known(table, node, complete & (nodes < 0), "the table")
+    table.note_lookalikes(group, group_ids, "groups")
     rows, shape = np.flatnonzero(complete), (len(ids), len(group_ids))
     incidence = pair_matrix(table, rows, (nodes[rows], groups[rows]), shape, weight)
     weights = group_weights(table, groups, len(group_ids))
@@ -93,9 +99,13 @@ def read_links(
 
 
 def group_by(table: Table, column: str) -> Hypergraph:
-    """Return a hyperedge for each value of `column`. An empty cell joins none."""
-    cells = table.strings(table.column(column, "--group-by"))
-    groups, values = encode(blanked(cells, empty(cells)))
+    """Return a hyperedge for each value of `column`. A gap, such as NA, joins none."""
+    cells = table.strings(column := table.column(column, "--group-by"))
+    missing = gaps(cells)
+    if markers := pc.unique(cells.filter(missing & ~empty(cells))).to_pylist():
+        table.repairs.append(f"{table.name}: {listed(markers)} in {column!r} means no group.")
+    groups, values = encode(blanked(cells, missing))
+    table.note_lookalikes(column, values, "groups")
     rows = np.flatnonzero(groups >= 0)
     incidence = sp.csr_array((np.ones(len(rows)), (rows, groups[rows])), (len(table), len(values)))
     return Hypergraph(incidence, edges=values.to_pylist())
@@ -108,7 +118,7 @@ def member_table(
     path, names = split_spec(spec)
     table = read_pairs(path, [*names, id_column or "id"], known, encoding)
     return table, *(
-        _named(table, names, "--members") or member_columns(table, id_column, "--members")
+        _named(table, names, "--members") or member_columns(table, known, id_column, "--members")
     )
 
 
@@ -122,20 +132,54 @@ def _named(table: Table, names: list[str], option: str) -> tuple[str, str, str |
 
 
 def member_columns(
-    table: Table, id_column: str | None = None, option: str | None = None
+    table: Table, known: Cells, id_column: str | None = None, option: str | None = None
 ) -> tuple[str, str, str | None]:
     """Return the columns for the node, the group and any weight, which no `option` has named."""
-    weight, group = table.find("weight"), table.find("group")
-    taken = (weight, group, table.find("group_weight"))
-    free = [column for column in table.columns if column not in taken]
-    named = table.find("node") or table.find(id_column or "node")
-    node = named or next(iter(free), None)
-    others = [group] if group else [column for column in free if column != node]
-    if node is None or len(others) != 1 or node in others:
+
+    def called(names: set[str], columns: list[str]) -> str | None:
+        found = [column for column in columns if name_key(column).removesuffix("id") in names]
+        return found[0] if len(found) == 1 else None
+
+    weight = named_weight(table)
+    free = [one for one in table.columns if one not in (weight, table.find("group_weight"))]
+    free = free[:2] if table.konect else free
+    own = {name_key(id_column or "id").removesuffix("id")} - {""}
+    node = table.find("node") or table.find(id_column or "node") or called(NODE_NAMES | own, free)
+    free = [column for column in free if column != node]
+    group = table.find("group") or called(GROUP_NAMES, free)
+    free = [column for column in free if column != group]
+    by_order = not (node or group or table.konect)
+    if not node and free:
+        node = free.pop(0)
+    if not group and len(free) == 1:
+        group = free[0]
+    if node is None or group is None or node == group:
         raise _unclear(table, "the node and the group", option, "NODE,GROUP")
-    if not named:
-        table.repairs.append(f"{table.name}: {node!r} is the node and {others[0]!r} the group.")
-    return node, others[0], weight
+    if by_order and _all_known(table.strings(group), known):
+        raise InputError(
+            f"In {table.name}, the node may be in {node!r} or in {group!r}, which holds ids of the "
+            f"table. Name the node's column first: {option} {table.name}:{node},{group} or "
+            f"{option} {table.name}:{group},{node}."
+        )
+    if name_key(node) not in ("node", name_key(id_column or "node")):
+        table.repairs.append(f"{table.name}: {node!r} is the node and {group!r} the group.")
+    return node, group, _weight(table, [node, group], weight, option)
+
+
+def _all_known(cells: Cells, known: Cells) -> bool:
+    cells = cells.filter(~empty(cells))
+    # One look-up settles most files, without hashing the ids.
+    if not len(cells) or pc.index(known, cells[0].as_py()).as_py() < 0:
+        return False
+    return bool((positions(cells, known) >= 0).all())
+
+
+def _weight(table: Table, pair: list[str], weight: str | None, option: str | None) -> str | None:
+    if weight is None:
+        refuse_unnamed_weight(table, pair, option)
+    elif name_key(weight) != "weight":
+        table.repairs.append(f"{table.name}: {weight!r} is the weight.")
+    return weight
 
 
 def edge_table(
@@ -145,14 +189,18 @@ def edge_table(
     table = read_pairs(path, names, known, encoding)
     if named := _named(table, names, "--edges"):
         return table, list(named[:2]), named[2]
-    weight = table.find("weight")
+    if table.konect == "bip":
+        raise InputError(
+            f"{table.name} links two kinds of things, each numbered from 1. Pass it as --members."
+        )
+    weight = named_weight(table)
     ends = [column for column in map(table.find, ("source", "target")) if column]
     if len(ends) < 2:
         ends = [column for column in table.columns if column != weight][:2]
         if len(ends) < 2:
             raise _unclear(table, "the two ends of an edge", "--edges", "SOURCE,TARGET")
         table.repairs.append(f"{table.name}: edges join {ends[0]!r} and {ends[1]!r}.")
-    return table, ends, weight
+    return table, ends, _weight(table, ends, weight, "--edges")
 
 
 def _unclear(table: Table, roles: str, option: str | None, names: str) -> InputError:

@@ -9,25 +9,41 @@ from typing import Any
 
 import pandas as pd
 
-from hyperloom.errors import InputError, counted
-from hyperloom.io.cells import Cells, as_text, empty, holds_numbers, holds_text, name_key, tidied
+from hyperloom.errors import InputError, counted, notify
+from hyperloom.io.cells import (
+    Cells,
+    as_text,
+    empty,
+    holds_numbers,
+    holds_text,
+    lookalikes,
+    name_key,
+    tidied,
+)
 from hyperloom.io.delimited import read_delimited
 from hyperloom.io.files import ending
-from hyperloom.io.json_lines import read_json_lines
+from hyperloom.io.header import NO_HEADER, drop_repeated_headers, one_header_row
+from hyperloom.io.json_lines import read_json
 from hyperloom.io.layout import Sheet, drop_empty_rows, drop_totals
-from hyperloom.io.parquet import read_parquet
+from hyperloom.io.parquet import read_feather, read_parquet
 from hyperloom.io.xlsx import read_xlsx
 
 _READERS = {
-    ".xlsx": read_xlsx,
-    ".xlsm": read_xlsx,
-    ".parquet": read_parquet,
-    ".pq": read_parquet,
-    ".jsonl": read_json_lines,
-    ".ndjson": read_json_lines,
-    ".json": read_json_lines,
+    **dict.fromkeys([".xlsx", ".xlsm"], read_xlsx),
+    **dict.fromkeys([".parquet", ".pq"], read_parquet),
+    **dict.fromkeys([".feather", ".arrow"], read_feather),
+    **dict.fromkeys([".jsonl", ".ndjson", ".json"], read_json),
 }
-_OTHER_FORMATS = {".xls", ".ods", ".zip", ".bz2", ".xz", ".zst", ".npy", ".npz", ".pkl", ".pdf"}
+_OTHER_FORMATS = {
+    **{f".{name.lower()}": name for name in ("ARFF", "GraphML", "GEXF", "GML", "SQLite", "PDF")},
+    **{kind: kind for kind in (".xls", ".ods", ".zst", ".7z", ".tar", ".npy", ".npz", ".pkl")},
+    **{".sav": "SPSS", ".dta": "Stata", ".sas7bdat": "SAS", ".rds": "R", ".h5": "HDF5"},
+    **{".mtx": "Matrix Market", ".hgr": "hMETIS", ".hif": "HIF"},
+}
+_MOST_COMPARED = 10_000
+
+HeaderRows = int | Callable[[Sheet, str], int] | None
+"""How many rows the header has, or a function that tells. None is one, unless that looks wrong."""
 
 
 @dataclass
@@ -59,12 +75,16 @@ class Table:
     """How the file writes numbers and dates, as far as its columns have been read."""
     fitted: Conventions
     """How the file at fit wrote them, which decides where this one leaves it open."""
+    konect: str | None
+    """In a file of the KONECT collection, the kind of network: sym, asym or bip."""
+    header_assumed: bool = False
+    """Whether its first row was taken for the header without a word from the user."""
     marks_shown: set[str] | None = None
     """The decimal marks in its first rows, once they have been looked for."""
 
     def __init__(self, name: str, columns: dict[str, Cells], sheet: Sheet) -> None:
         self.name, self.columns = name, list(columns)
-        self.repairs = sheet.repairs
+        self.repairs, self.konect = sheet.repairs, sheet.konect
         self.conventions, self.fitted = Conventions(sheet.separator), Conventions()
         self._cells, self._lines, self._unit = columns, sheet.lines, sheet.unit
         self._spellings = defaultdict(list)
@@ -94,6 +114,7 @@ class Table:
             hint = f"Did you mean {' or '.join(repr(self._spellings[key][0]) for key in near)}?"
         else:
             hint = f"Its columns are {listed(self.columns)}."
+            hint += f" {NO_HEADER}" * self.header_assumed
         raise InputError(f"{self.name} has no column {name!r}, which {option} needs. {hint}")
 
     def cells(self, column: str, cure: str = "Keep one plain value in each cell") -> Cells:
@@ -117,6 +138,14 @@ class Table:
         """Return a column's exact text, with ``""`` for an empty cell."""
         return self.strings(column).to_pandas().rename(column)
 
+    def note_lookalikes(self, column: str, distinct: Cells, what: str) -> None:
+        """Give a notice if two of a column's `distinct` values differ only in case or spacing."""
+        if pair := lookalikes(distinct[:_MOST_COMPARED].to_pylist()):
+            notify(
+                f"Column {column!r} of {self.name} holds both {pair[0]!r} and {pair[1]!r}, "
+                f"which are read as two {what}. If they are one, spell them alike."
+            )
+
     def line(self, row: int) -> str:
         """Return where a row stands in the file, such as ``'line 12'``."""
         return f"{self._unit} {self._lines[row]}"
@@ -133,39 +162,40 @@ class Table:
 
 
 def read_table(
-    path: str | Path,
-    encoding: str | None = None,
-    is_header: Callable[[Sheet], bool] | None = None,
+    path: str | Path, encoding: str | None = None, header_rows: HeaderRows = None
 ) -> Table:
-    """Read CSV, TSV or JSON Lines (each may be gzipped), xlsx or Parquet, by the file's ending.
-
-    `is_header` decides whether the first row names the columns, for files that may have no header.
-    """
+    """Read CSV, TSV, JSON, xlsx, Parquet or Feather, by the file's ending. It may be compressed."""
     path = Path(path)
     if (kind := ending(path)) in _OTHER_FORMATS:
+        hint = " A hypergraph goes with --hypergraph." * (kind in (".mtx", ".hgr", ".hif"))
         raise InputError(
-            f"{path.name} is a {kind} file. Save it as CSV, xlsx, Parquet or JSON Lines."
+            f"{path.name} is in the {_OTHER_FORMATS[kind]} format, but a table is needed here. "
+            f"Save it as CSV, xlsx, Parquet or JSON.{hint}"
         )
-    return as_table(_READERS.get(kind, read_delimited)(path, encoding), path.name, is_header)
+    return as_table(_READERS.get(kind, read_delimited)(path, encoding), path.name, header_rows)
 
 
-def as_table(sheet: Sheet, name: str, is_header: Callable[[Sheet], bool] | None = None) -> Table:
+def as_table(sheet: Sheet, name: str, header_rows: HeaderRows = None) -> Table:
     """Tidy the cells of the file called `name`, and name their columns."""
     _tidy(sheet, name)
-    names = sheet.names
+    names, assumed = sheet.names, header_rows is None and sheet.names is None
     if names is None:
         drop_empty_rows(sheet, name)
         # In a list of pairs, a row with a second cell is a pair, whatever its first is called.
-        if is_header is None or (len(sheet.lines) and sheet.row(-1)[1:2] == [""]):
+        if not callable(header_rows) or (len(sheet.lines) and sheet.row(-1)[1:2] == [""]):
             drop_totals(sheet, name)
     if not len(sheet.lines) or not sheet.columns:
         raise InputError(f"{name} is empty. Export it again, with a header and its rows.")
-    if names is None and (is_header is None or is_header(sheet)):
+    rule = one_header_row if header_rows is None else header_rows
+    if names is None and (count := rule(sheet, name) if callable(rule) else rule):
         names = sheet.row(0)
-        sheet.keep(slice(1, None))
+        sheet.keep(slice(count, None))
+        drop_repeated_headers(sheet, names, name)
         if not len(sheet.lines):
             raise InputError(f"{name} has a header but no rows. Export it again with them.")
-    return Table(name, _named(sheet, names, name), sheet)
+    table = Table(name, _named(sheet, names, name, assumed), sheet)
+    table.header_assumed = assumed
+    return table
 
 
 def listed(names: list[str], most: int = 12) -> str:
@@ -184,7 +214,7 @@ def _tidy(sheet: Sheet, name: str) -> None:
         sheet.repairs.append(f"{name}: trimmed the spaces around {counted(trimmed, 'cell')}.")
 
 
-def _named(sheet: Sheet, names: list[str] | None, file: str) -> dict[str, Cells]:
+def _named(sheet: Sheet, names: list[str] | None, file: str, assumed: bool) -> dict[str, Cells]:
     columns: dict[str, Cells] = {}
     unnamed = []
     for position, cells in enumerate(sheet.columns):
@@ -195,7 +225,7 @@ def _named(sheet: Sheet, names: list[str] | None, file: str) -> dict[str, Cells]
         if name in columns:
             raise InputError(
                 f"{file} has two columns called {name!r}; the second is column {position + 1}. "
-                "Rename or remove one. The first row must name the columns."
+                f"Rename or remove one. {NO_HEADER if assumed else 'The first row is the header.'}"
             )
         columns[name] = cells
     if unnamed:

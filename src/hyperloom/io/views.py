@@ -33,7 +33,7 @@ def read_view(
     path = Path(path)
     if path.suffix.lower() in MATRIX_ENDINGS:
         return _read_matrix(path, len(ids)), []
-    table = read_table(path, encoding)
+    table = read_table(path, encoding, header_rows=1)
     key = table.find(id_column or "id") or table.find("id") or table.find("node")
     if key is None:
         raise InputError(

@@ -6,12 +6,13 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from hyperloom.errors import InputError
 from hyperloom.io.cells import value_text
 from hyperloom.io.files import ARCHIVE_ERRORS, check_archive, read_bytes
-from hyperloom.io.layout import HEAD_ROWS, Sheet, find_header, transposed
+from hyperloom.io.layout import HEAD_ROWS, Sheet, find_header
 from hyperloom.io.limits import check_grid
 
 # The column and the row of a cell in a sheet's XML, unless it has only a style and no content.
@@ -47,7 +48,10 @@ def read_xlsx(path: Path, encoding: str | None) -> Sheet:
     if len(titles) > 1:
         repairs.append(f"{path.name}: read the sheet {page.name!r}, one of {len(titles)}.")
     lines = np.arange(top + start, len(rows)) + 1
-    return Sheet(transposed(rows[top + start :]), lines, "row", repairs=repairs)
+    grid = np.array(rows[top + start :], dtype=object)
+    return Sheet(
+        [pa.array(column, pa.large_string()) for column in grid.T], lines, "row", repairs=repairs
+    )
 
 
 def _check_extent(xml: bytes, name: str, size: int) -> None:
