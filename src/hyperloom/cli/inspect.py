@@ -1,7 +1,6 @@
 """``hyperloom inspect``: what a table, a matrix, a hypergraph file or a model file holds."""
 
 import json
-import warnings
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -11,8 +10,8 @@ import pandas as pd
 import scipy.sparse as sp
 
 from hyperloom.cli.terminal import say, say_table
-from hyperloom.errors import InputError, Notice
-from hyperloom.features.columns import describe_columns
+from hyperloom.errors import InputError
+from hyperloom.features.columns import infer_kind
 from hyperloom.io import formats
 from hyperloom.io.columns import read_features
 from hyperloom.io.files import ending
@@ -87,8 +86,7 @@ def _column(table: Table, column: str) -> dict[str, Any]:
             kind, values = "id", pd.Series(read_ids(table, column)[1])
         else:
             values = read_features(table, [column])[column]
-            with warnings.catch_warnings(action="ignore", category=Notice):
-                kind = describe_columns(values.to_frame())[0].kind
+            kind = infer_kind(values)
     except InputError as error:
         return {"kind": "unreadable", "problem": str(error)}
     return {"kind": kind, "missing": int(values.isna().sum()), "distinct": int(values.nunique())}

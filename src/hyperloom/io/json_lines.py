@@ -20,7 +20,7 @@ def read_json(path: Path, encoding: str | None) -> Sheet:
     is_array = text.lstrip().startswith("[")
     # `splitlines` would also split at the Unicode separators that JSON strings may hold.
     sources = [text] if is_array else text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    records, lines = [], []
+    records, lines = list[Any](), []
     for line, source in enumerate(sources, 1):
         if not source.strip():
             continue

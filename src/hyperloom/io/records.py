@@ -151,7 +151,7 @@ class SignedHypergraph(AnnotatedHypergraph):
         raise InputError(self.records.negative())
 
     incidence = transposed = _refuse
-    edge_weights = edge_degrees = property(_refuse)  # type: ignore[assignment]
+    edge_weights = edge_degrees = property(_refuse)
 
     def __repr__(self) -> str:
         return f"Hypergraph({counted(self.n_nodes, 'node')}, with negative weights)"
