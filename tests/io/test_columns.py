@@ -204,3 +204,25 @@ def test_a_serial_number_is_a_date_where_its_cell_says_so(tmp_path, from_1904, s
             sheet.write(1, column, serial, book.add_format({"num_format": style}))
     row = read_features(read_table(tmp_path / "a.xlsx"), ["usual", "custom", "plain"]).iloc[0]
     assert row.tolist() == [np.datetime64("2024-01-31")] * 2 + [serial]
+
+
+def test_one_notice_covers_all_columns_with_unclear_commas(table_of):
+    with pytest.warns(Notice) as notices:
+        frame = read_features(table_of('x,y\n"50,502","51,371"\n'), ["x", "y"])
+    assert (frame.iloc[0].tolist(), len(notices)) == ([50502, 51371], 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "column", "kind"),
+    [
+        ("tables/netflix/netflix_titles.csv", (8807, 12), "date_added", "M"),
+        ("tables/imdb-5000/movie_metadata.csv", (5043, 28), "gross", "f"),
+        ("regress/us-county/unemployment.csv", (3274, 56), "Employed_2007", "f"),
+    ],
+)
+def test_real_tables_as_downloaded(shared, name, shape, column, kind):
+    if not (shared / name).exists():
+        pytest.skip(f"{name} is not at hand")
+    table = read_table(shared / name)
+    frame = read_features(table, table.columns)
+    assert (frame.shape, frame[column].dtype.kind) == (shape, kind)

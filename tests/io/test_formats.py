@@ -224,3 +224,9 @@ def test_compressed_output(tmp_path, suffix, start):
     hl.io.write(hl.Hypergraph.from_edges([["a", "b"]]), path)
     assert path.read_bytes().startswith(start)
     assert member_sets(hl.io.read(path)) == [{"a", "b"}]
+
+
+def test_lines_in_a_fence_or_below_excels_separator(saved):
+    for text in ("```csv\na,b\n```\n", "sep=,\na,b\n"):
+        with pytest.warns(hl.Notice, match="comment line"):
+            assert member_sets(hl.io.read(saved(text, "a.txt"))) == [{"a", "b"}]

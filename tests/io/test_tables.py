@@ -178,6 +178,14 @@ def test_a_second_header_row_is_asked_about(saved):
     assert len(read_table(saved(f"who,Do you cycle?,Gender\n,Yes,F\n{rows}"))) == 7
 
 
+def test_the_second_header_row_names_what_the_first_leaves_empty(saved):
+    rows = "".join(f"{900 + n},A,B,C,D,E,{'FM'[n // 3]}\n" for n in range(6))
+    path = saved(f"who,Which?,,,,,Gender\n,Response,B,C,D,E,Response\n{rows}")
+    with pytest.raises(InputError, match="line 2 looks like a second header"):
+        read_table(path)
+    assert read_table(path, header_rows=2).columns == ["who", "Which?", *"BCDE", "Gender"]
+
+
 def test_a_named_encoding_is_obeyed(saved):
     path = saved("id,city\n1,Москва\n".encode("cp1251"))
     assert read_table(path, "cp1251").text("city")[0] == "Москва"
@@ -219,6 +227,7 @@ def test_places_count_titles_empty_lines_and_line_breaks_in_cells(table_of):
         ("a.xls", CLEAN, "Save it as CSV"),
         ("a.csv", 'id,x\r\n1,b\r\n2,"a" b\r\n', "line 3 opens a quote"),
         ("a.tsv", '"id"\t"x"\n"1"\t"5\\" disk"\n', "line 2 opens a quote"),
+        ("a.tsv", "id\tx\na\t1\t9\nb\t2\t8\n", "line 2 has 3 cells"),
         ("a.json", '[{"id": 1}, 2]', "not a JSON array of objects"),
         ("a.feather", CLEAN, "cannot be read as Feather"),
         ("a.csv.bz2", CLEAN, "not a whole bzip2"),

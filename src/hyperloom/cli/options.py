@@ -67,9 +67,7 @@ NoHeader = Annotated[
 ]
 HeaderRows = Annotated[
     int | None,
-    typer.Option(
-        "--header-rows", metavar="N", min=0, help="Of the table. The first names the columns."
-    ),
+    typer.Option("--header-rows", metavar="N", min=0, help="How many rows the table's header has."),
 ]
 Seed = Annotated[
     int, typer.Option("--seed", metavar="N", min=0, help="The same seed gives the same result.")

@@ -18,8 +18,8 @@ from hyperloom.estimators.baseline import logistic_regression
 from hyperloom.estimators.classifier import Answers
 from hyperloom.estimators.hgnn import HGNNClassifier
 from hyperloom.estimators.labels import ranks_within_class
-from hyperloom.parallel import in_parallel, spans, thread_count
 from hyperloom.features.scaling import to_sparse
+from hyperloom.parallel import in_parallel, spans, thread_count
 from hyperloom.structure.extension import Arrival
 from hyperloom.structure.fitted import FittedHypergraph
 from hyperloom.training.full_batch import Supervision

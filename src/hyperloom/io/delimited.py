@@ -127,17 +127,15 @@ def _columns(body: str, separator: str, width: int, first: int, name: str, quote
     filled = np.flatnonzero(~empty(pc.utf8_trim_whitespace(cells)))
     used = np.zeros_like(lengths)
     used[owner[filled]] = filled - starts[owner[filled]] + 1
-    kept = np.flatnonzero(used[1:]) + 1
+    kept, has_id = np.flatnonzero(used[1:]) + 1, "id" in map(name_key, cells[:width].to_pylist())
     # R names every column but the first, which holds the rows' names. With commas or spaces, that
     # looks just like a cell that holds one, so there the header must be in R's quotes.
     row_names = bool(
-        (separator not in ", " or body[0] == '"')
-        and (lengths[kept] == width + 1).all()
-        and (used[kept] > width).any()
-        and len(encode(cells.take(starts[kept]))[1]) == len(kept)
+        (body[0] == '"' or (separator not in ", " and not has_id))
+        and (used[kept] == width + 1).all()
+        and len(encode(cells.take(starts[kept]))[1]) == len(kept) > 0
     )
     if row_names:
-        has_id = "id" in map(name_key, cells[:width].to_pylist())
         cells = pa.concat_arrays([pa.array(["" if has_id else "id"], cells.type), cells])
         width, starts[1:], lengths[0] = width + 1, starts[1:] + 1, width + 1
     if (ragged := (used > width) | ((used > 0) & (lengths < width))).any():
@@ -166,7 +164,8 @@ def _parse(text: str, separator: str, width: int, quoted: bool, block_size: int)
             ignore_empty_lines=separator == " ",
         ),
         pyarrow.csv.ConvertOptions(
-            check_utf8=False, column_types=dict.fromkeys(names, pa.large_string())
+            check_utf8=False,
+            column_types=dict.fromkeys(names, pa.string() if width > 1 else pa.large_string()),
         ),
     )
     return list(table.columns)

@@ -126,7 +126,7 @@ def read_text(path: Path, encoding: str | None) -> tuple[str, list[str]]:
     """Return the text of a file, and a repair if its encoding was guessed and is not UTF-8."""
     data = read_bytes(path)
     if kind := next((kind for start, kind in _SIGNATURES.items() if data.startswith(start)), None):
-        raise InputError(f"{path.name} is {kind}. Save it as CSV, or give it the right ending.")
+        raise InputError(f"{path.name} is {kind}. Save it as CSV, or check its ending.")
     used = encoding or _guess_encoding(data)
     try:
         text = data.decode(used).removeprefix("\ufeff")

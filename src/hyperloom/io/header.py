@@ -43,7 +43,7 @@ def one_header_row(sheet: Sheet, name: str) -> int:
     if _has_second_header(sheet):
         raise InputError(
             f"{name}, {sheet.unit} {sheet.lines[1]} looks like a second header row: "
-            f"{', '.join(sheet.row(1))[:60]!r}. Pass --header-rows 2 to skip it, or "
+            f"{', '.join(sheet.row(1))[:60]!r}. Pass --header-rows 2 if it is, or "
             "--header-rows 1 if it is data."
         )
     return 1
@@ -59,7 +59,7 @@ def _has_second_header(sheet: Sheet) -> bool:
         is_word, repeats = not gaps(cells[:1])[0], not empty(cells[1:]).all() and counts[1:] > 1
         if counts[0] == 1 and (matching(cells[1:], _NUMBER).all() or (is_word and np.all(repeats))):
             odd.append(is_word)
-    return any(odd) and len(odd) >= (3 if sheet.row(1)[0] else 2)
+    return sum(odd) > 1 or (any(odd) and len(odd) > 1 and not sheet.row(1)[0])
 
 
 def drop_repeated_headers(sheet: Sheet, names: list[str], name: str) -> None:

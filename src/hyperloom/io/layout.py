@@ -67,6 +67,10 @@ def find_header(
         if len(row) != length:
             set_apart = filled[position + 1 : position + 2] == [0]
             return set_apart or row[0].startswith(("#", "%", "sep=")) or 2 * count <= width
+        # A survey's first row is sparse too, but names a column that its second leaves empty.
+        below = head[position + 1] if any(filled[position + 1 : position + 2]) else row
+        if count > 1 and row[0].strip() and not below[0].strip():
+            return False
         # pandas leaves the name of its index, the first column, empty.
         return 2 * count <= width and not all(cell.strip() for cell in row[1:])
 

@@ -14,8 +14,8 @@ from hyperloom.io.files import read_text
 from hyperloom.io.numbered import HMETIS_HEADER
 from hyperloom.io.records import Records, text_ids
 
-# A space must follow the sign, since ids may be hashtags.
-_COMMENT = re.compile(r"(?<![^\r\n])[#%](?:[ \t][^\r\n]*)?(?![^\r\n])")
+# A space must follow the sign, since ids may be hashtags. Chats add fences, and Excel `sep=,`.
+_COMMENT = re.compile(r"(?<![^\r\n])(?:[#%](?:[ \t][^\r\n]*)?|```\w*|sep=.)(?![^\r\n])")
 _QUOTED = re.compile(r'"[^"]*"')
 
 
@@ -24,7 +24,8 @@ def read_lines(path: Path, encoding: str | None) -> Records:
     text, repairs = read_text(path, encoding)
     if "\0" in text:
         raise InputError(f"{path.name} is not text. Save it with one hyperedge a line, in UTF-8.")
-    text, comments = _COMMENT.subn("", text) if "#" in text or "%" in text else (text, 0)
+    marked = any(mark in text for mark in "#%`=")
+    text, comments = _COMMENT.subn("", text) if marked else (text, 0)
     if comments:
         repairs.append(f"{path.name}: skipped {counted(comments, 'comment line')}.")
     bare = _QUOTED.sub("_", text)

@@ -179,8 +179,10 @@ def _unclear_mark(table: Table, column: str, bare: Cells, row: int) -> str:
         notify(
             f"{table.place(row)}: nothing shows the decimal mark of column {column!r}, so "
             f"{bare[row].as_py()!r} is read as {bare[row].as_py().replace(',', '')}. If that is "
-            "wrong, write the column with decimal points and without thousands separators."
+            "wrong, write all numbers with decimal points and without thousands separators."
         )
+        if separator == "," and not table.marks_shown:
+            table.marks_shown = {"."}  # One notice serves for all such columns.
         return "."
     whole = float(bare[row].as_py().replace(",", "").replace(".", ""))
     raise table.fault(

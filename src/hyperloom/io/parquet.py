@@ -13,7 +13,7 @@ from pyarrow.parquet import ParquetFile
 
 from hyperloom.errors import InputError
 from hyperloom.io.cells import Cells, as_text, holds_numbers, nested_cells
-from hyperloom.io.files import check_file, read_bytes
+from hyperloom.io.files import check_file, ending, read_bytes
 from hyperloom.io.layout import Sheet
 from hyperloom.io.limits import check_unpacked, unpacked_limit
 
@@ -28,7 +28,9 @@ def read_parquet(path: Path, encoding: str | None) -> Sheet:
     tables, size, limit = [], 0, unpacked_limit(path)
     with _reading(path, "Parquet"):
         for part in parts or [Path()]:
-            table, size = _read_part(pa.py_buffer(read_bytes(path / part)), size, limit)
+            file = path / part
+            source = file if ending(file) == file.suffix.lower() else pa.py_buffer(read_bytes(file))
+            table, size = _read_part(source, size, limit)
             check_unpacked(path, size)
             for key, _, value in (name.partition("=") for name in part.parts[:-1] if "=" in name):
                 value = unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "")
@@ -68,7 +70,7 @@ def _sheet(table: pa.Table) -> Sheet:
     return Sheet(list(map(_plain, table.columns)), rows, "row", table.column_names)
 
 
-def _read_part(data: pa.Buffer, size: int, limit: int) -> tuple[pa.Table, int]:
+def _read_part(data: Path | pa.Buffer, size: int, limit: int) -> tuple[pa.Table, int]:
     """Return a file's table, and `size` plus its bytes. Past `limit`, the table is left unread."""
     file = ParquetFile(data)
     # Lists are not read at all: one row of them can be of any size.

@@ -188,7 +188,8 @@ def as_table(sheet: Sheet, name: str, header_rows: HeaderRows = None) -> Table:
         raise InputError(f"{name} is empty. Export it again, with a header and its rows.")
     rule = one_header_row if header_rows is None else header_rows
     if names is None and (count := rule(sheet, name) if callable(rule) else rule):
-        names = sheet.row(0)
+        header = map(sheet.row, range(min(count, len(sheet.lines))))
+        names = [next(filter(None, cells), "") for cells in zip(*header, strict=True)]
         sheet.keep(slice(count, None))
         drop_repeated_headers(sheet, names, name)
         if not len(sheet.lines):
