@@ -79,7 +79,9 @@ def split_rows(text: str, separator: str, quoted: bool = True) -> Rows:
 
 def with_sound_quotes(text: str, separator: str, name: str, first_line: int = 1) -> str:
     """Return `text` ready to be cut. Arrow would let a stray quote swallow the rows below it."""
-    if '"' not in text or not _from_stray_quote(text, separator):
+    if '"' not in text or _quotes_pair_up(text, separator):
+        return text
+    if not _from_stray_quote(text, separator):
         return text
     if rest := _from_stray_quote(text := _unpadded(text, separator), separator):
         line = first_line + len(re.findall(r"\r\n?|\n", text[: len(text) + 1 - len(rest)]))
@@ -169,6 +171,15 @@ def _parse(text: str, separator: str, width: int, quoted: bool, block_size: int)
         ),
     )
     return list(table.columns)
+
+
+def _quotes_pair_up(text: str, separator: str) -> bool:
+    """Whether quotes open and close cells in turn, as in most files. It is a quick first test."""
+    data, is_border = np.frombuffer(text.encode(), np.uint8), np.zeros(256, dtype=bool)
+    is_border[list(f'{separator}"\r\n'.encode())] = True
+    quotes = np.flatnonzero(data == ord('"'))
+    outside = (data.take(quotes[at::2] + step, mode="clip") for at, step in ((0, -1), (1, 1)))
+    return len(quotes) % 2 == 0 and all(is_border[part].all() for part in outside)
 
 
 def _from_stray_quote(text: str, separator: str, quoted: str = _QUOTED) -> str:

@@ -50,7 +50,7 @@ def find_header(
     head: Sequence[Sequence[str]], name: str, spaced: bool = False
 ) -> tuple[int, list[str]]:
     """Return how many of these first rows stand above the table, and the repair that says so."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in head]
+    filled = [sum(map(bool, map(str.strip, row))) for row in head]
     lengths = Counter(
         len(row)
         for row, count in zip(head, filled, strict=True)
