@@ -15,11 +15,11 @@ import pandas as pd
 import scipy.sparse as sp
 
 import hyperloom as hl
-from hyperloom.io.columns import read_features
-from hyperloom.io.nodes import read_ids, read_labels
+from hyperloom.io.hypergraphs.structure import read_members
 from hyperloom.io.results import write_table
-from hyperloom.io.structure import read_members
 from hyperloom.io.tables import read_table
+from hyperloom.io.tables.labels import read_ids, read_labels
+from hyperloom.io.tables.values import read_features
 
 ROWS, MEMBERSHIPS = 1_000_000, 10_000_000
 rng = np.random.default_rng(0)

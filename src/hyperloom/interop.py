@@ -12,11 +12,11 @@ import pandas as pd
 from hyperloom.arrays import from_tensor
 from hyperloom.errors import InputError, notify
 from hyperloom.hypergraph import Hypergraph
-from hyperloom.io.formats import for_learning
-from hyperloom.io.hif import from_document
-from hyperloom.io.limits import check_claim
-from hyperloom.io.memberships import membership_frame
-from hyperloom.io.records import Records, records_of
+from hyperloom.io.hypergraphs.formats import to_hypergraph
+from hyperloom.io.hypergraphs.hif import from_document
+from hyperloom.io.hypergraphs.memberships import membership_frame
+from hyperloom.io.hypergraphs.records import Records, records_of
+from hyperloom.io.limits import check_declared_count
 
 _HYPEREDGE = "hyperedge"
 
@@ -70,7 +70,7 @@ def from_pandas(
             place = records.place("hyperedge", columns[given][differs.argmax()])
             raise InputError(f"Column {group_weight!r} gives {place} two weights. Keep one.")
     records.order_inferred = True
-    return for_learning(records)
+    return to_hypergraph(records)
 
 
 def to_networkx(hypergraph: Hypergraph) -> Any:
@@ -118,7 +118,7 @@ def from_networkx(graph: Any) -> Hypergraph:
     edge_weights = _weights([graph.nodes[edge].get("weight", 1) for edge in edges], "The graph")
     ids = [e[1] if isinstance(e, tuple) and e[:-1] == (_HYPEREDGE,) else e for e in edges]
     levels = {"membership": weights, "hyperedge": edge_weights}
-    return for_learning(Records("The graph", nodes, ids, rows, columns, levels))
+    return to_hypergraph(Records("The graph", nodes, ids, rows, columns, levels))
 
 
 def to_xgi(hypergraph: Hypergraph) -> Any:
@@ -164,7 +164,7 @@ def from_xgi(network: Any) -> Hypergraph:
             {name: v.item() if isinstance(v, np.generic) else v for name, v in item.items()}
             for item in document[key]
         ]
-    return for_learning(from_document(document, "The xgi network"))
+    return to_hypergraph(from_document(document, "The xgi network"))
 
 
 def to_pyg(hypergraph: Hypergraph) -> tuple[Any, Any]:
@@ -195,7 +195,7 @@ def from_pyg(
     needed, n_edges = (int(part.max(initial=-1)) + 1 for part in (rows, columns))
     if n_nodes is not None and n_nodes < needed:
         raise InputError(f"Node {needed - 1} of hyperedge_index is out of range for {n_nodes=}.")
-    check_claim("hyperedge_index", max(needed, n_edges), "positions", n_nodes or len(rows))
+    check_declared_count("hyperedge_index", max(needed, n_edges), "positions", n_nodes or len(rows))
     if np.ndim(weights := from_tensor(hyperedge_weight)) == 1:
         n_edges = max(n_edges, len(weights))
     records = Records("hyperedge_index", range(n_nodes or needed), range(n_edges), rows, columns)

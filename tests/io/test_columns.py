@@ -8,8 +8,8 @@ from numpy import nan
 from numpy.testing import assert_allclose
 
 from hyperloom.errors import InputError, Notice
-from hyperloom.io.columns import read_features
 from hyperloom.io.tables import read_table
+from hyperloom.io.tables.values import read_features
 
 
 @pytest.fixture

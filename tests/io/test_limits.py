@@ -18,7 +18,7 @@ import hyperloom as hl
 from hyperloom.cli.inspect import describe
 from hyperloom.io import limits
 from hyperloom.io.tables import read_table
-from hyperloom.io.views import read_view
+from hyperloom.io.tables.views import read_view
 
 TRILLION = 10**12
 MTX = "%%MatrixMarket matrix "

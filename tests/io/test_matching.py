@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 
 from hyperloom.errors import InputError, Notice
-from hyperloom.io.columns import read_features
-from hyperloom.io.matching import read_as_table, read_hypergraph
-from hyperloom.io.nodes import read_ids, read_labels
+from hyperloom.io.hypergraphs.matching import read_as_table, read_hypergraph
+from hyperloom.io.tables.labels import read_ids, read_labels
+from hyperloom.io.tables.values import read_features
 
 HGR = "1 3 1\n5 1 2\n"
 

@@ -1,7 +1,7 @@
 import pytest
 
 from hyperloom.errors import InputError, Notice
-from hyperloom.io.nodes import read_ids, read_labels, read_split
+from hyperloom.io.tables.labels import read_ids, read_labels, read_split
 
 
 def test_ids_come_from_the_option_the_id_column_or_row_numbers(table_of):

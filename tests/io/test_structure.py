@@ -4,7 +4,8 @@ import pandas as pd
 import pytest
 
 from hyperloom.errors import InputError, Notice
-from hyperloom.io.structure import group_by, read_edges, read_links, read_members, split_spec
+from hyperloom.io.files import split_spec
+from hyperloom.io.hypergraphs.structure import group_by, read_edges, read_links, read_members
 
 IDS = pd.Index(["007", "7", "c"])
 

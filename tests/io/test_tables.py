@@ -19,9 +19,9 @@ from hypothesis import strategies as st
 
 from hyperloom.errors import InputError
 from hyperloom.io import limits
-from hyperloom.io.columns import read_features
-from hyperloom.io.delimited import split_rows, with_sound_quotes
 from hyperloom.io.tables import read_table
+from hyperloom.io.tables.delimited import checked_quotes, split_rows
+from hyperloom.io.tables.values import read_features
 
 CLEAN = "id,name,age\n007,Muñoz,31\nNA,Zoë,\n12345678901234567890,Al,45\n"
 CELLS = {
@@ -129,7 +129,7 @@ def test_a_properly_quoted_tsv(table_of, texts, quoting):
 @settings(derandomize=True, deadline=None)
 def test_what_the_csv_module_writes_is_cut_into_the_same_cells(rows):
     csv.writer(file := io.StringIO()).writerows(rows)
-    found = split_rows(with_sound_quotes(file.getvalue(), ",", "a.csv"), ",")
+    found = split_rows(checked_quotes(file.getvalue(), ",", "a.csv"), ",")
     assert found.cells.to_pylist() == [cell for row in rows for cell in row]
     assert found.lengths.tolist() == [3] * len(rows)
     assert found.lines[-1] == sum(1 + "".join(row).count("\n") for row in rows[:-1])
@@ -308,7 +308,8 @@ def test_xlsx_is_found_behind_a_cover_sheet_and_below_a_title(tmp_path):
 
 def test_reading_needs_neither_torch_nor_scikit_learn():
     code = (
-        "import sys; from hyperloom.io import matching, views; "
+        "import sys; import hyperloom.io.hypergraphs.matching, hyperloom.io.tables.views; "
+        ""
         "from hyperloom import interop; from hyperloom.cli import convert, inspect; "
         "assert not {'torch', 'sklearn'} & set(sys.modules)"
     )

@@ -4,7 +4,7 @@ import pytest
 import scipy.sparse as sp
 
 from hyperloom.errors import InputError
-from hyperloom.io.views import read_view
+from hyperloom.io.tables.views import read_view
 
 IDS = pd.Index(["a", "b"])
 

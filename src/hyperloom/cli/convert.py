@@ -5,7 +5,7 @@ from pathlib import Path
 from hyperloom.cli.terminal import say
 from hyperloom.errors import notify
 from hyperloom.io.atomic import check_target
-from hyperloom.io.formats import format_of, read_records, write_records
+from hyperloom.io.hypergraphs.formats import format_of, read_records, write_records
 
 
 def run_convert(source: Path, target: Path, encoding: str | None, force: bool) -> None:

@@ -14,10 +14,10 @@ from hyperloom.cli.report import REPORT, write_embed_report
 from hyperloom.cli.summary import describe
 from hyperloom.cli.terminal import say
 from hyperloom.errors import InputError, counted
-from hyperloom.io.matrices import MATRIX_ENDINGS
 from hyperloom.io.model_file import MODEL_FILE
 from hyperloom.io.result_folder import ResultFolder, result_folder
 from hyperloom.io.results import write_table
+from hyperloom.io.tables.views import MATRIX_ENDINGS
 from hyperloom.report.wording import embedded
 
 RESULTS = ("embeddings.parquet", "hyperedges.parquet", MODEL_FILE, REPORT)

@@ -14,10 +14,10 @@ from hyperloom.cli.report import REPORT, write_fit_report
 from hyperloom.cli.summary import print_summary
 from hyperloom.errors import InputError, notify
 from hyperloom.io.model_file import MODEL_FILE
-from hyperloom.io.nodes import read_labels, read_split
 from hyperloom.io.result_folder import ResultFolder, result_folder
 from hyperloom.io.results import write_table
 from hyperloom.io.tables import Table
+from hyperloom.io.tables.labels import read_labels, read_split
 
 RESULTS = (
     "predictions.csv",

@@ -11,14 +11,14 @@ from hyperloom import build
 from hyperloom.cli.options import Files, pairs
 from hyperloom.errors import InputError
 from hyperloom.hypergraph import Hypergraph
-from hyperloom.io.columns import read_features
 from hyperloom.io.files import split_spec
-from hyperloom.io.hif import is_hif
-from hyperloom.io.matching import read_as_table, read_hypergraph
-from hyperloom.io.nodes import read_ids
-from hyperloom.io.structure import group_by, read_edges, read_members
+from hyperloom.io.hypergraphs.hif import is_hif
+from hyperloom.io.hypergraphs.matching import read_as_table, read_hypergraph
+from hyperloom.io.hypergraphs.structure import group_by, read_edges, read_members
 from hyperloom.io.tables import Table, read_table
-from hyperloom.io.views import read_view
+from hyperloom.io.tables.labels import read_ids
+from hyperloom.io.tables.values import read_features
+from hyperloom.io.tables.views import read_view
 
 TABLE_VIEW = "table"
 _FEW_ROWS = 5

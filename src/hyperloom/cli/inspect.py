@@ -12,15 +12,15 @@ import scipy.sparse as sp
 from hyperloom.cli.terminal import say, say_table
 from hyperloom.errors import InputError
 from hyperloom.features.columns import infer_kind
-from hyperloom.io import formats
-from hyperloom.io.columns import read_features
 from hyperloom.io.files import ending
-from hyperloom.io.hif import is_hif
-from hyperloom.io.matrices import MATRIX_ENDINGS, open_matrix
+from hyperloom.io.hypergraphs import formats
+from hyperloom.io.hypergraphs.hif import is_hif
+from hyperloom.io.hypergraphs.records import Records
 from hyperloom.io.model_file import MODEL_FILE, read_model
-from hyperloom.io.nodes import read_ids
-from hyperloom.io.records import Records
 from hyperloom.io.tables import Table, read_table
+from hyperloom.io.tables.labels import read_ids
+from hyperloom.io.tables.values import read_features
+from hyperloom.io.tables.views import MATRIX_ENDINGS, open_matrix
 
 _MOST_SHOWN = 20
 _VALUES_AT_ONCE = 2**22

@@ -11,12 +11,12 @@ import pandas as pd
 from hyperloom.cli.options import Files
 from hyperloom.errors import InputError
 from hyperloom.io.cells import Cells
-from hyperloom.io.formats import read_records
-from hyperloom.io.layout import Sheet
-from hyperloom.io.pairs import id_cells
-from hyperloom.io.records import text_ids
-from hyperloom.io.structure import edge_table, member_table
+from hyperloom.io.hypergraphs.formats import read_records
+from hyperloom.io.hypergraphs.pair_columns import edge_table, member_table
+from hyperloom.io.hypergraphs.pairs import id_cells
+from hyperloom.io.hypergraphs.records import text_ids
 from hyperloom.io.tables import Table, as_table
+from hyperloom.io.tables.sheet import Sheet
 
 
 def named_nodes(files: Files) -> Table:

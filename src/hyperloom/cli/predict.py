@@ -14,13 +14,13 @@ from hyperloom.cli.options import Files, pairs
 from hyperloom.errors import InputError, counted, notify
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.io.atomic import check_target, replacing
-from hyperloom.io.columns import read_features
 from hyperloom.io.files import ending
-from hyperloom.io.nodes import read_ids
+from hyperloom.io.hypergraphs.structure import group_by, read_links
 from hyperloom.io.results import check_ending, write_table
-from hyperloom.io.structure import group_by, read_links
 from hyperloom.io.tables import Table
-from hyperloom.io.views import read_view
+from hyperloom.io.tables.labels import read_ids
+from hyperloom.io.tables.values import read_features
+from hyperloom.io.tables.views import read_view
 from hyperloom.structure.matching import edge_ids
 
 

@@ -13,13 +13,13 @@ import pyarrow.compute as pc
 Cells: TypeAlias = Any
 """An Arrow array or chunked array. Text has no nulls: an empty cell is ``""``."""
 
-GAP_MARKERS = frozenset(
+NA_VALUES = frozenset(
     {"na", "n/a", "n.a.", "nan", "nat", "<na>", "null", "none", "missing", "\\n"}
     | {"-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", "."}
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 )
 """What stands for a missing value, in lower case."""
-_GAPS = pa.array(["", *GAP_MARKERS])
+_NA_CELLS = pa.array(["", *NA_VALUES])
 
 
 def holds_text(cells: Cells) -> bool:
@@ -30,26 +30,26 @@ def holds_numbers(cells: Cells) -> bool:
     return bool(pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type))
 
 
-def flags(mask: Cells) -> np.ndarray:
+def as_mask(mask: Cells) -> np.ndarray:
     """Return an Arrow array of booleans as a NumPy mask."""
     return np.asarray(mask, dtype=bool)
 
 
 def matching(cells: Cells, pattern: str) -> np.ndarray:
     """Return which cells match `pattern` in full."""
-    return flags(pc.match_substring_regex(cells, f"^(?:{pattern})$"))
+    return as_mask(pc.match_substring_regex(cells, f"^(?:{pattern})$"))
 
 
 def empty(cells: Cells) -> np.ndarray:
     return np.asarray(pc.binary_length(cells)) == 0
 
 
-def gaps(cells: Cells) -> np.ndarray:
+def is_missing(cells: Cells) -> np.ndarray:
     """Return which cells are empty or hold a marker such as NA."""
-    return flags(pc.is_in(pc.ascii_lower(cells), value_set=_GAPS))
+    return as_mask(pc.is_in(pc.ascii_lower(cells), value_set=_NA_CELLS))
 
 
-def blanked(cells: Cells, mask: np.ndarray) -> Cells:
+def with_nulls(cells: Cells, mask: np.ndarray) -> Cells:
     """Return `cells` with nulls where `mask` is set."""
     return pc.if_else(mask, pa.scalar(None, cells.type), cells) if mask.any() else cells
 
@@ -59,7 +59,7 @@ def nested_cells(length: int) -> Cells:
     return pa.nulls(length, pa.list_(pa.null()))
 
 
-def encode(cells: Cells) -> tuple[np.ndarray, Cells]:
+def factorize(cells: Cells) -> tuple[np.ndarray, Cells]:
     """Return each cell's code, -1 for null, and the distinct values as they first appear."""
     encoded = pc.dictionary_encode(cells)
     if isinstance(encoded, pa.ChunkedArray):
@@ -67,26 +67,26 @@ def encode(cells: Cells) -> tuple[np.ndarray, Cells]:
     return np.asarray(encoded.indices.fill_null(-1)), encoded.dictionary
 
 
-def folded(text: str) -> str:
+def casefolded(text: str) -> str:
     """Return `text` without its differences of case, spacing and character width."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def name_key(name: str) -> str:
     """Return what ``'Group Weight'`` and ``'group_weight'`` have in common."""
-    return re.sub(r"[-_ ]", "", folded(name))
+    return re.sub(r"[-_ ]", "", casefolded(name))
 
 
-def lookalikes(values: Sequence[str]) -> tuple[str, str] | None:
+def near_duplicates(values: Sequence[str]) -> tuple[str, str] | None:
     """Return two of these distinct values that are probably one, such as 'Yes' and 'yes'."""
     seen: dict[str, str] = {}
     for value in values:
-        if (other := seen.setdefault(re.sub(r"\.0?$", "", folded(value)), value)) != value:
+        if (other := seen.setdefault(re.sub(r"\.0?$", "", casefolded(value)), value)) != value:
             return other, value
     return None
 
 
-def tidied(cells: Cells) -> tuple[Cells, int]:
+def normalized(cells: Cells) -> tuple[Cells, int]:
     """Trim each cell and compose its accents. Also return how many cells were trimmed."""
     if all(map(_is_plain, getattr(cells, "chunks", [cells]))):
         return cells, 0
@@ -94,7 +94,7 @@ def tidied(cells: Cells) -> tuple[Cells, int]:
     count = pc.not_equal(pc.binary_length(trimmed), pc.binary_length(cells))
     if not pc.all(pc.string_is_ascii(trimmed), min_count=0).as_py():
         # macOS stores an accent as a character of its own, which would split one id into two.
-        codes, values = encode(trimmed)
+        codes, values = factorize(trimmed)
         composed = [unicodedata.normalize("NFC", value) for value in values.to_pylist()]
         trimmed = pa.array(composed, pa.large_string()).take(codes)
     return trimmed, pc.sum(count, min_count=0).as_py()
@@ -117,7 +117,7 @@ def as_text(cells: Cells) -> Cells:
         values = np.asarray(pc.cast(cells, pa.float64()))
         whole = (values == np.floor(values)) & (np.abs(values) < 2**63)
         digits = pc.cast(np.where(whole, values, 0).astype(np.int64), text.type)
-        text = blanked(pc.if_else(whole, digits, text), np.isnan(values))
+        text = with_nulls(pc.if_else(whole, digits, text), np.isnan(values))
     elif pa.types.is_decimal(cells.type) or pa.types.is_timestamp(cells.type):
         text = pc.replace_substring_regex(text, r"( 00:00:00)?(\.0+)?$", "")
     return text.fill_null("")

@@ -25,7 +25,7 @@ def check_unpacked(path: Path, size: int) -> None:
         )
 
 
-def check_claim(name: str, count: int, what: str, present: int) -> None:
+def check_declared_count(name: str, count: int, what: str, present: int) -> None:
     """Refuse a header that claims far more of `what` than the `present` entries could name."""
     if count > present + MAX_IMPLIED:
         raise InputError(

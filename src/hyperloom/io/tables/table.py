@@ -16,17 +16,23 @@ from hyperloom.io.cells import (
     empty,
     holds_numbers,
     holds_text,
-    lookalikes,
     name_key,
-    tidied,
+    near_duplicates,
+    normalized,
 )
-from hyperloom.io.delimited import read_delimited
 from hyperloom.io.files import ending
-from hyperloom.io.header import NO_HEADER, drop_repeated_headers, one_header_row
-from hyperloom.io.json_lines import read_json
-from hyperloom.io.layout import Sheet, drop_empty_rows, drop_totals
-from hyperloom.io.parquet import read_feather, read_parquet
-from hyperloom.io.xlsx import read_xlsx
+from hyperloom.io.tables.columnar import read_feather, read_parquet
+from hyperloom.io.tables.delimited import read_delimited
+from hyperloom.io.tables.json_records import read_json
+from hyperloom.io.tables.sheet import (
+    NO_HEADER,
+    Sheet,
+    drop_empty_rows,
+    drop_repeated_headers,
+    drop_totals,
+    one_header_row,
+)
+from hyperloom.io.tables.xlsx import read_xlsx
 
 _READERS = {
     **dict.fromkeys([".xlsx", ".xlsm"], read_xlsx),
@@ -79,7 +85,7 @@ class Table:
     """In a file of the KONECT collection, the kind of network: sym, asym or bip."""
     header_assumed: bool = False
     """Whether its first row was taken for the header without a word from the user."""
-    marks_shown: set[str] | None = None
+    decimal_marks: set[str] | None = None
     """The decimal marks in its first rows, once they have been looked for."""
 
     def __init__(self, name: str, columns: dict[str, Cells], sheet: Sheet) -> None:
@@ -138,9 +144,9 @@ class Table:
         """Return a column's exact text, with ``""`` for an empty cell."""
         return self.strings(column).to_pandas().rename(column)
 
-    def note_lookalikes(self, column: str, distinct: Cells, what: str) -> None:
+    def note_near_duplicates(self, column: str, distinct: Cells, what: str) -> None:
         """Give a notice if two of a column's `distinct` values differ only in case or spacing."""
-        if pair := lookalikes(distinct[:_MOST_COMPARED].to_pylist()):
+        if pair := near_duplicates(distinct[:_MOST_COMPARED].to_pylist()):
             notify(
                 f"Column {column!r} of {self.name} holds both {pair[0]!r} and {pair[1]!r}, "
                 f"which are read as two {what}. If they are one, spell them alike."
@@ -177,7 +183,7 @@ def read_table(
 
 def as_table(sheet: Sheet, name: str, header_rows: HeaderRows = None) -> Table:
     """Tidy the cells of the file called `name`, and name their columns."""
-    _tidy(sheet, name)
+    _normalize(sheet, name)
     names, assumed = sheet.names, header_rows is None and sheet.names is None
     if names is None:
         drop_empty_rows(sheet, name)
@@ -205,11 +211,11 @@ def listed(names: list[str], most: int = 12) -> str:
     return ", ".join(repr(name[:60]) for name in names[:most]) + more
 
 
-def _tidy(sheet: Sheet, name: str) -> None:
+def _normalize(sheet: Sheet, name: str) -> None:
     trimmed = 0
     for position, cells in enumerate(sheet.columns):
         if holds_text(cells):
-            sheet.columns[position], count = tidied(cells)
+            sheet.columns[position], count = normalized(cells)
             trimmed += count
     if trimmed:
         sheet.repairs.append(f"{name}: trimmed the spaces around {counted(trimmed, 'cell')}.")

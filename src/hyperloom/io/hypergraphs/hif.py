@@ -12,8 +12,8 @@ import numpy as np
 
 from hyperloom.errors import InputError, counted, notify
 from hyperloom.io.files import ending, parse_json, read_text
+from hyperloom.io.hypergraphs.records import Records, text_ids
 from hyperloom.io.limits import MAX_DEPTH
-from hyperloom.io.records import Records, text_ids
 
 
 def _is_id(value: Any) -> bool:

@@ -1,7 +1,6 @@
 """What lists of memberships and lists of edges share: a header or none, weights and repeats."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,15 +10,11 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from hyperloom.errors import InputError, counted
-from hyperloom.io.cells import Cells, as_text, empty, gaps, name_key
-from hyperloom.io.header import like_values
-from hyperloom.io.layout import Sheet
-from hyperloom.io.numbers import number_like, read_numbers
+from hyperloom.io.cells import Cells, empty, name_key
 from hyperloom.io.tables import Table, listed, read_table
+from hyperloom.io.tables.numbers import read_numbers
+from hyperloom.io.tables.sheet import Sheet, looks_like_data
 
-NODE_NAMES = {"node", "nodes", "vertex", "vertices", "member", "members"}
-GROUP_NAMES = {"group", "groups", "edge", "edges", "hyperedge", "hyperedges"}
-_WEIGHT_NAMES = {"weights", "edgeweight", "w", "value", "strength", "count"}
 _HEADINGS = {"node", "group", "source", "target", "weight", "group_weight"}
 
 
@@ -46,7 +41,7 @@ def read_pairs(path: Path, names: Iterable[str], ids: Cells, encoding: str | Non
             return 0
         if any(named):
             return 1
-        if any(like_values(sheet)):
+        if any(looks_like_data(sheet)):
             return 0
         if not len(ids):
             sheet.repairs.append(
@@ -56,37 +51,6 @@ def read_pairs(path: Path, names: Iterable[str], ids: Cells, encoding: str | Non
         return 1
 
     return read_table(path, encoding, header_rows)
-
-
-def named_weight(table: Table) -> str | None:
-    """Return the column that the file's layout, or its own name, calls the weight."""
-    if table.konect:
-        return table.find("column3")
-    called = [column for column in table.columns[2:] if name_key(column) in _WEIGHT_NAMES]
-    numeric = [column for column in called if _is_numeric(table, column)]
-    return table.find("weight") or (numeric[0] if len(numeric) == 1 else None)
-
-
-def refuse_unnamed_weight(table: Table, pair: list[str], option: str | None) -> None:
-    """Refuse a further column of numbers that differ: it may be the weight, or a time."""
-    for column in table.columns:
-        if column in (*pair, table.find("group_weight")) or not _is_numeric(table, column):
-            continue
-        if len(pc.unique(table.cells(column))) > 1:
-            spec = f"{option} {table.name}:{','.join(pair)}"
-            cure = f"If it is, pass {spec},{column}. If not, pass {spec}."
-            raise InputError(
-                f"Column {column!r} of {table.name} holds numbers, which may be the weight. "
-                + (cure if option else "If it is, call it 'weight'. If not, remove it.")
-            )
-
-
-def _is_numeric(table: Table, column: str) -> bool:
-    with suppress(InputError):  # Lists are no numbers.
-        cells = as_text(table.cells(column)[:1000])
-        numbers = number_like(cells)
-        return bool(numbers.any() and (numbers | gaps(cells)).all())
-    return False
 
 
 def positions(cells: Cells, ids: Cells) -> np.ndarray:
@@ -128,7 +92,7 @@ def read_weights(table: Table, column: str, required: np.ndarray | bool) -> np.n
     return weights
 
 
-def first_of_each(
+def first_occurrences(
     table: Table, column: str, weights: np.ndarray, rows: np.ndarray, keys: np.ndarray, what: str
 ) -> np.ndarray:
     """Return the first position of each distinct key. Rows that share one must agree in weight."""
@@ -164,9 +128,20 @@ def pair_matrix(
         matrix = sp.csr_array((weights[rows], pairs), shape=shape)
         if matrix.nnz < len(rows):
             keys = left.astype(np.int64) * shape[1] + right
-            once = first_of_each(table, weight_column, weights, rows, keys, "pair")
+            once = first_occurrences(table, weight_column, weights, rows, keys, "pair")
             matrix = sp.csr_array((weights[rows[once]], (left[once], right[once])), shape=shape)
     if repeats := len(rows) - matrix.nnz:
         table.repairs.append(f"{table.name}: counted {counted(repeats, 'repeated pair')} once.")
     matrix.eliminate_zeros()
     return matrix
+
+
+def group_weights(table: Table, groups: np.ndarray, n_groups: int) -> np.ndarray:
+    """Return each group's weight, which any of its rows may give. The default is 1."""
+    weights = np.ones(n_groups)
+    if column := table.find("group_weight"):
+        given = read_weights(table, column, required=False)
+        rows = np.flatnonzero((groups >= 0) & ~np.isnan(given))
+        rows = rows[first_occurrences(table, column, given, rows, groups[rows], "group")]
+        weights[groups[rows]] = given[rows]
+    return weights

@@ -13,10 +13,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from hyperloom.errors import InputError, counted
-from hyperloom.io.cells import Cells, empty, encode, flags, name_key
+from hyperloom.io.cells import Cells, as_mask, empty, factorize, name_key
 from hyperloom.io.files import ending, read_text
-from hyperloom.io.layout import HEAD_ROWS, Sheet, find_header
 from hyperloom.io.limits import check_grid
+from hyperloom.io.tables.sheet import HEAD_ROWS, Sheet, find_header
 
 _HEAD_CHARACTERS = 2**22
 _SAMPLE_CHARACTERS = 2**14
@@ -66,7 +66,7 @@ def split_rows(text: str, separator: str, quoted: bool = True) -> Rows:
     end = f"\n{_ROW_END}\n"
     stacked = text.replace("\n", end).replace(separator, "\n") + end
     (cells,) = _parse(stacked, separator, 1, quoted, block_size=2**30)
-    is_end, breaks = flags(pc.equal(cells, _ROW_END)), np.zeros(len(cells), dtype=np.int64)
+    is_end, breaks = as_mask(pc.equal(cells, _ROW_END)), np.zeros(len(cells), dtype=np.int64)
     if quoted and '"' in text:
         breaks = np.asarray(pc.count_substring(cells, end))
         for old, new in ((end, _ROW_END), ("\n", separator), (_ROW_END, "\n")):
@@ -77,7 +77,7 @@ def split_rows(text: str, separator: str, quoted: bool = True) -> Rows:
     return Rows(cells.filter(~is_end).combine_chunks(), np.diff(ends, prepend=-1) - 1, lines)
 
 
-def with_sound_quotes(text: str, separator: str, name: str, first_line: int = 1) -> str:
+def checked_quotes(text: str, separator: str, name: str, first_line: int = 1) -> str:
     """Return `text` ready to be cut. Arrow would let a stray quote swallow the rows below it."""
     if '"' not in text or _quotes_pair_up(text, separator):
         return text
@@ -111,7 +111,7 @@ def _sheet(body: str, separator: str, width: int, first_line: int, name: str) ->
     if plain and _from_stray_quote(body, separator, rf'"(?:[^"{separator}\r\n]|"")*"'):
         with suppress(InputError):
             return _columns(body, separator, width, first_line, name, quoted=False)
-    body = with_sound_quotes(body, separator, name, first_line)
+    body = checked_quotes(body, separator, name, first_line)
     return _columns(body, separator, width, first_line, name, quoted='"' in body)
 
 
@@ -135,7 +135,7 @@ def _columns(body: str, separator: str, width: int, first: int, name: str, quote
     row_names = bool(
         (body[0] == '"' or (separator not in ", " and not has_id))
         and (used[kept] == width + 1).all()
-        and len(encode(cells.take(starts[kept]))[1]) == len(kept) > 0
+        and len(factorize(cells.take(starts[kept]))[1]) == len(kept) > 0
     )
     if row_names:
         cells = pa.concat_arrays([pa.array(["" if has_id else "id"], cells.type), cells])

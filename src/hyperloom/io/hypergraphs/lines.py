@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hyperloom.errors import InputError, counted
-from hyperloom.io.cells import Cells, empty, encode, matching, tidied
-from hyperloom.io.delimited import split_rows, with_sound_quotes
+from hyperloom.io.cells import Cells, empty, factorize, matching, normalized
 from hyperloom.io.files import read_text
-from hyperloom.io.numbered import HMETIS_HEADER
-from hyperloom.io.records import Records, text_ids
+from hyperloom.io.hypergraphs.numbered import HMETIS_HEADER
+from hyperloom.io.hypergraphs.records import Records, text_ids
+from hyperloom.io.tables.delimited import checked_quotes, split_rows
 
 # A space must follow the sign, since ids may be hashtags. Chats add fences, and Excel `sep=,`.
 _COMMENT = re.compile(r"(?<![^\r\n])(?:[#%](?:[ \t][^\r\n]*)?|```\w*|sep=.)(?![^\r\n])")
@@ -32,11 +32,11 @@ def read_lines(path: Path, encoding: str | None) -> Records:
     # A tab at the end of a line separates nothing.
     tabs = "\t" in bare and re.search(r"[^\s,;] *\t[ \t]*[^\s,;]", bare)
     separator = "\t" if tabs else next((mark for mark in ",;" if mark in bare), " ")
-    members, sizes, _ = split_rows(with_sound_quotes(text, separator, path.name), separator)
-    cells, _ = tidied(members)
+    members, sizes, _ = split_rows(checked_quotes(text, separator, path.name), separator)
+    cells, _ = normalized(members)
     if not (filled := ~empty(cells)).any():
         raise InputError(f"{path.name} is empty. Write the members of one hyperedge on each line.")
-    rows, nodes = encode(cells.filter(filled))
+    rows, nodes = factorize(cells.filter(filled))
     if separator != " " and (spaced := matching(nodes, r"\d+(?: +\d+)+")).any():
         repairs.append(
             f"{path.name}: {nodes[int(spaced.argmax())].as_py()[:60]!r} is one id, "

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from hyperloom.errors import InputError
-from hyperloom.io.cells import blanked, empty, encode
-from hyperloom.io.pairs import id_cells, pair_matrix, read_pairs
-from hyperloom.io.records import Records, text_ids
+from hyperloom.io.cells import empty, factorize, with_nulls
+from hyperloom.io.hypergraphs.pair_columns import member_columns
+from hyperloom.io.hypergraphs.pairs import group_weights, id_cells, pair_matrix, read_pairs
+from hyperloom.io.hypergraphs.records import Records, text_ids
 from hyperloom.io.results import write_table
-from hyperloom.io.structure import group_weights, member_columns
 from hyperloom.io.tables import listed
 
 
@@ -19,7 +19,7 @@ def read_memberships(path: Path, encoding: str | None) -> Records:
     table = read_pairs(path, ["id"], id_cells([]), encoding)
     node, group, weight = member_columns(table, id_cells([]))
     (rows, nodes), (columns, edges) = (
-        encode(blanked(cells, empty(cells))) for cells in map(table.strings, (node, group))
+        factorize(with_nulls(cells, empty(cells))) for cells in map(table.strings, (node, group))
     )
     if not len(nodes):
         raise InputError(f"Column {node!r} of {table.name} is empty. Fill in the nodes.")

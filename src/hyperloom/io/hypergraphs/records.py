@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from hyperloom.arrays import entry_rows
 from hyperloom.errors import InputError, counted, notify
 from hyperloom.hypergraph import Hypergraph
-from hyperloom.io.cells import Cells, empty, encode, tidied
+from hyperloom.io.cells import Cells, empty, factorize, normalized
 
 LEVELS = ("node", "hyperedge", "membership")
 
@@ -189,8 +189,8 @@ def numbers_of(ids: Sequence[Any]) -> np.ndarray | None:
 
 def text_ids(ids: Sequence[Any], level: str, name: str) -> Cells:
     """Return the ids as a table would hold them: as trimmed text, which must tell them apart."""
-    cells, trimmed = tidied(pa.array(map(str, ids), pa.large_string()))
-    codes, distinct = encode(cells)
+    cells, trimmed = normalized(pa.array(map(str, ids), pa.large_string()))
+    codes, distinct = factorize(cells)
     if len(distinct) < len(cells):
         first, second, *_ = np.flatnonzero(codes == np.bincount(codes).argmax()).tolist()
         raise InputError(

@@ -11,8 +11,8 @@ import pyarrow as pa
 from hyperloom.errors import InputError
 from hyperloom.io.cells import Cells, nested_cells, value_text
 from hyperloom.io.files import parse_json, read_text
-from hyperloom.io.layout import Sheet
 from hyperloom.io.limits import check_grid
+from hyperloom.io.tables.sheet import Sheet
 
 
 def read_json(path: Path, encoding: str | None) -> Sheet:

@@ -10,13 +10,13 @@ import scipy.sparse as sp
 from hyperloom.errors import InputError, counted
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.io.cells import holds_numbers, holds_text, name_key
-from hyperloom.io.formats import for_learning, read_records
-from hyperloom.io.json_lines import json_column
-from hyperloom.io.layout import Sheet
+from hyperloom.io.hypergraphs.formats import read_records, to_hypergraph
+from hyperloom.io.hypergraphs.pairs import id_cells, positions
+from hyperloom.io.hypergraphs.records import Records, text_ids
 from hyperloom.io.limits import check_grid
-from hyperloom.io.pairs import id_cells, positions
-from hyperloom.io.records import Records, text_ids
 from hyperloom.io.tables import Table, as_table, listed
+from hyperloom.io.tables.json_records import json_column
+from hyperloom.io.tables.sheet import Sheet
 
 
 def read_hypergraph(
@@ -91,7 +91,7 @@ def _on_rows(records: Records, rows: np.ndarray, n_rows: int) -> Hypergraph:
         raise InputError(fault)
     if "node" in records.weights and (records.weights_of("node") != 1).any():
         records.repairs.append(f"{records.name}: learning ignores the weights of nodes.")
-    hypergraph = for_learning(records)
+    hypergraph = to_hypergraph(records)
     matrix = hypergraph.incidence().tocoo()
     return Hypergraph(
         sp.csr_array((matrix.data, (rows[matrix.row], matrix.col)), (n_rows, hypergraph.n_edges)),

@@ -14,8 +14,8 @@ from pyarrow.parquet import ParquetFile
 from hyperloom.errors import InputError
 from hyperloom.io.cells import Cells, as_text, holds_numbers, nested_cells
 from hyperloom.io.files import check_file, ending, read_bytes
-from hyperloom.io.layout import Sheet
 from hyperloom.io.limits import check_unpacked, unpacked_limit
+from hyperloom.io.tables.sheet import Sheet
 
 _FRAME_STARTS = [0x184D2204, 0xFD2FB528]  # Of LZ4 and of Zstandard.
 

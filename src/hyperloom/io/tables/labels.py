@@ -6,10 +6,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hyperloom.errors import InputError, counted, notify
-from hyperloom.io.cells import GAP_MARKERS, empty, encode, folded, lookalikes
-from hyperloom.io.tables import Table
+from hyperloom.io.cells import NA_VALUES, casefolded, empty, factorize, near_duplicates
+from hyperloom.io.tables.table import Table
 
-_UNLABELLED_MARKERS = GAP_MARKERS | {"-1", "-1.0", "unlabeled", "unlabelled", "unknown"}
+_UNLABELLED_MARKERS = NA_VALUES | {"-1", "-1.0", "unlabeled", "unlabelled", "unknown"}
 _OPPOSITES = {"-1", "-1.0", "-", "none"}
 """Markers that are a class if there is just one other, as in -1 and 1."""
 _PARTS = {
@@ -33,7 +33,7 @@ def read_ids(table: Table, id_option: str | None) -> tuple[str | None, pd.Index]
             f"but every row needs an id ({counted(len(missing), 'row')} without). "
             "Fill it in, remove the row, or name another column with --id.",
         )
-    codes, distinct = encode(cells)
+    codes, distinct = factorize(cells)
     if repeats := len(table) - len(distinct):
         # Codes count up from 0 until the first repeat, whose code is its first row.
         row = int((codes != np.arange(len(codes))).argmax())
@@ -50,7 +50,7 @@ def read_ids(table: Table, id_option: str | None) -> tuple[str | None, pd.Index]
 def read_labels(table: Table, column: str, unlabeled: str | None = None) -> np.ndarray:
     """Return each row's class as text, or None where the cell is empty or holds `unlabeled`."""
     column = table.column(column, "--label")
-    codes, distinct = encode(table.strings(column))
+    codes, distinct = factorize(table.strings(column))
     values = distinct.to_pylist()
     blanks = {"", (unlabeled or "").strip()}
     classes = [value for value in values if value not in blanks]
@@ -59,7 +59,7 @@ def read_labels(table: Table, column: str, unlabeled: str | None = None) -> np.n
             f"Column {column!r} of {table.name} has no labels. "
             "Fill it in for some rows, or name another column with --label."
         )
-    if pair := lookalikes(classes):
+    if pair := near_duplicates(classes):
         first, second = (int((codes == values.index(value)).argmax()) for value in pair)
         raise table.fault(
             second,
@@ -68,12 +68,12 @@ def read_labels(table: Table, column: str, unlabeled: str | None = None) -> np.n
             "Spell each class one way, or give the two clearly different names.",
         )
     for value in classes if unlabeled != "" else []:
-        if folded(value) not in _UNLABELLED_MARKERS:
+        if casefolded(value) not in _UNLABELLED_MARKERS:
             continue
         rows = codes == values.index(value)
         count = counted(int(rows.sum()), "row")
         cure = f"If it means that there is no label, pass --unlabeled={value!r}."
-        opposite = len(classes) == 2 and folded(value) in _OPPOSITES
+        opposite = len(classes) == 2 and casefolded(value) in _OPPOSITES
         if unlabeled is None and "" not in values and not opposite:
             other = 'If it is a class, pass --unlabeled "".'
             cause = f"and no label is empty ({count} like it). {cure} {other}"
@@ -85,8 +85,8 @@ def read_labels(table: Table, column: str, unlabeled: str | None = None) -> np.n
 def read_split(table: Table, column: str) -> np.ndarray:
     """Return ``'train'``, ``'val'``, ``'test'`` or ``''`` for each row."""
     column = table.column(column, "--split")
-    codes, distinct = encode(table.strings(column))
-    parts = [_PARTS.get(folded(value)) for value in distinct.to_pylist()]
+    codes, distinct = factorize(table.strings(column))
+    parts = [_PARTS.get(casefolded(value)) for value in distinct.to_pylist()]
     if None in parts:
         row = int((codes == parts.index(None)).argmax())
         raise table.fault(row, column, "which is no split. Write train, val, test or nothing.")

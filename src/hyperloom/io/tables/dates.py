@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from hyperloom.io.cells import Cells, blanked, encode, gaps, matching
-from hyperloom.io.tables import Table, convention_for
+from hyperloom.io.cells import Cells, factorize, is_missing, matching, with_nulls
+from hyperloom.io.tables.table import Table, convention_for
 
 _TIME = r"(?:(?:T|,? +)\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m)? ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?)?)?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -27,7 +27,7 @@ def date_like(cells: Cells) -> np.ndarray:
 def read_dates(table: Table, column: str) -> np.ndarray:
     """Return a column as datetime64, with NaT for gaps. Times with a zone become UTC."""
     cells = table.strings(column)
-    codes, values = encode(blanked(cells, gaps(cells)))
+    codes, values = factorize(with_nulls(cells, is_missing(cells)))
     spelt = date_like(values)
     if not spelt.all():
         row = int((codes == spelt.argmin()).argmax())

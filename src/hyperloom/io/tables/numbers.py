@@ -8,8 +8,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hyperloom.errors import notify
-from hyperloom.io.cells import Cells, blanked, empty, encode, flags, gaps, holds_numbers, matching
-from hyperloom.io.tables import Table, convention_for
+from hyperloom.io.cells import (
+    Cells,
+    as_mask,
+    empty,
+    factorize,
+    holds_numbers,
+    is_missing,
+    matching,
+    with_nulls,
+)
+from hyperloom.io.tables.table import Table, convention_for
 
 _CURRENCY = r"(?:US|R|A|C)?\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY"
 _MAGNITUDES = {"k": 1e3, "m": 1e6, "b": 1e9, "t": 1e12}
@@ -39,7 +48,7 @@ def plain_numbers(table: Table, column: str) -> np.ndarray | None:
     try:
         # A cast that fails is slow, so the first rows go ahead.
         for part in (cells[:_PROBE_ROWS], cells):
-            values = np.asarray(pc.cast(blanked(part, empty(part)), pa.float64()))
+            values = np.asarray(pc.cast(with_nulls(part, empty(part)), pa.float64()))
     except pa.ArrowInvalid:
         return None
     if not _points_are_decimal(table, column) and _may_group_with_points(cells):
@@ -51,7 +60,7 @@ def plain_numbers(table: Table, column: str) -> np.ndarray | None:
 
 def number_like(cells: Cells) -> np.ndarray:
     """Return which cells hold a number, with either decimal mark."""
-    return matching(_bare(cells), f"{_WITH_POINT}|{_WITH_COMMA}|{_INFINITY}")
+    return matching(_without_units(cells), f"{_WITH_POINT}|{_WITH_COMMA}|{_INFINITY}")
 
 
 def read_numbers(table: Table, column: str) -> np.ndarray:
@@ -59,7 +68,7 @@ def read_numbers(table: Table, column: str) -> np.ndarray:
     if (values := plain_numbers(table, column)) is not None:
         return values
     cells = table.cells(column)
-    missing, bare = gaps(cells), _bare(cells)
+    missing, bare = is_missing(cells), _without_units(cells)
     point, comma = matching(bare, _WITH_POINT), matching(bare, _WITH_COMMA)
     if (stray := ~(point | comma | missing)).any():
         row = int(stray.argmax())
@@ -69,7 +78,7 @@ def read_numbers(table: Table, column: str) -> np.ndarray:
     decimal = _decimal_mark(table, column, bare, point, comma)
     if decimal is not None:
         table.conventions.decimal[column] = decimal
-    digits = blanked(bare, missing)
+    digits = with_nulls(bare, missing)
     for grouping in " '" + ("." if decimal == "," else ","):
         digits = pc.replace_substring(digits, grouping, "")
     values = np.asarray(pc.cast(pc.replace_substring(digits, ",", "."), pa.float64()))
@@ -88,11 +97,11 @@ def _finite(values: np.ndarray, table: Table, column: str) -> np.ndarray:
     return values
 
 
-def _bare(cells: Cells) -> Cells:
+def _without_units(cells: Cells) -> Cells:
     """Return the cells without currency, percent sign and magnitude, and with any minus first."""
-    if (matching(cells, r"[-+]?[\d.,]*") | gaps(cells)).all():
+    if (matching(cells, r"[-+]?[\d.,]*") | is_missing(cells)).all():
         return cells
-    codes, values = encode(cells)
+    codes, values = factorize(cells)
     if (short := matching(values, _SHORTENED)).any():
         values = pc.if_else(short, pc.replace_substring_regex(values, _SUFFIX, r"\1"), values)
     if not pc.all(pc.string_is_ascii(values)).as_py():
@@ -120,15 +129,15 @@ def _may_group_with_points(cells: Cells) -> bool:
     return bool(pc.any(pc.match_substring(cells, ".")).as_py())
 
 
-def _marks_shown(table: Table) -> set[str]:
+def _decimal_marks(table: Table) -> set[str]:
     """Return the decimal marks that the first rows of the number columns leave no doubt about."""
-    if table.marks_shown is not None:
-        return table.marks_shown
-    marks = table.marks_shown = set()
+    if table.decimal_marks is not None:
+        return table.decimal_marks
+    marks = table.decimal_marks = set()
     for column in table.text_columns():
-        head = _bare(table.cells(column)[:_PROBE_ROWS])
+        head = _without_units(table.cells(column)[:_PROBE_ROWS])
         point, comma = matching(head, _WITH_POINT), matching(head, _WITH_COMMA)
-        if (point | comma | gaps(head)).all():
+        if (point | comma | is_missing(head)).all():
             marks |= {
                 mark for mark, only in [(".", point > comma), (",", comma > point)] if any(only)
             }
@@ -155,10 +164,10 @@ def _decimal_mark(
         return "."
     if not (unclear := point & matching(bare, ".*[.,].*")).any():
         return None
-    return _unclear_mark(table, column, bare, int(unclear.argmax()))
+    return _ambiguous_mark(table, column, bare, int(unclear.argmax()))
 
 
-def _unclear_mark(table: Table, column: str, bare: Cells, row: int) -> str:
+def _ambiguous_mark(table: Table, column: str, bare: Cells, row: int) -> str:
     """Decide on cells like 1,234: by the other columns, the file at fit, then the separator."""
     separator, fitted = table.conventions.separator, table.fitted
     commas = matching(bare, ".*,.*").any()
@@ -166,7 +175,7 @@ def _unclear_mark(table: Table, column: str, bare: Cells, row: int) -> str:
         return "."
     # Where the columns differed at fit, they say nothing about each other.
     differed = column in fitted.decimal and len(set(fitted.decimal.values())) > 1
-    if not differed and len(shown := _marks_shown(table)) == 1:
+    if not differed and len(shown := _decimal_marks(table)) == 1:
         return next(iter(shown))
     mark = convention_for(column, fitted.decimal)
     # Semicolons that were not there at fit suggest a program with decimal commas.
@@ -181,8 +190,8 @@ def _unclear_mark(table: Table, column: str, bare: Cells, row: int) -> str:
             f"{bare[row].as_py()!r} is read as {bare[row].as_py().replace(',', '')}. If that is "
             "wrong, write all numbers with decimal points and without thousands separators."
         )
-        if separator == "," and not table.marks_shown:
-            table.marks_shown = {"."}  # One notice serves for all such columns.
+        if separator == "," and not table.decimal_marks:
+            table.decimal_marks = {"."}  # One notice serves for all such columns.
         return "."
     whole = float(bare[row].as_py().replace(",", "").replace(".", ""))
     raise table.fault(
@@ -195,7 +204,7 @@ def _unclear_mark(table: Table, column: str, bare: Cells, row: int) -> str:
 
 def _check_one_currency(table: Table, column: str) -> None:
     found = pc.extract_regex(table.cells(column), f"(?P<sign>{_CURRENCY})")
-    codes, signs = encode(pc.struct_field(found, "sign"))
+    codes, signs = factorize(pc.struct_field(found, "sign"))
     if len(signs) > 1:
         raise table.fault(
             int((codes == 1).argmax()),
@@ -206,7 +215,7 @@ def _check_one_currency(table: Table, column: str) -> None:
 
 
 def _without_percent(values: np.ndarray, table: Table, column: str) -> np.ndarray:
-    percent = flags(pc.match_substring(table.cells(column), "%"))
+    percent = as_mask(pc.match_substring(table.cells(column), "%"))
     if percent.any() and (unsigned := ~percent & (np.abs(values) > 1)).any():
         raise table.fault(
             int(unsigned.argmax()),

@@ -12,8 +12,8 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 from hyperloom.errors import InputError
 from hyperloom.io.cells import value_text
 from hyperloom.io.files import ARCHIVE_ERRORS, check_archive, read_bytes
-from hyperloom.io.layout import HEAD_ROWS, Sheet, find_header
 from hyperloom.io.limits import check_grid
+from hyperloom.io.tables.sheet import HEAD_ROWS, Sheet, find_header
 
 # The column and the row of a cell in a sheet's XML, unless it has only a style and no content.
 _FILLED_CELL = re.compile(rb"""[<:]c\s[^<>]*?\br=["']([A-Za-z]{1,9})(\d{1,18})[^<>]*(?<!/)>""")

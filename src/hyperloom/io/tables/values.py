@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hyperloom.errors import notify
-from hyperloom.io.cells import Cells, blanked, empty, flags, gaps, holds_text, matching
-from hyperloom.io.dates import date_like, read_dates
-from hyperloom.io.numbers import number_like, plain_numbers, read_numbers
-from hyperloom.io.tables import Conventions, Table, listed
+from hyperloom.io.cells import Cells, as_mask, empty, holds_text, is_missing, matching, with_nulls
+from hyperloom.io.tables.dates import date_like, read_dates
+from hyperloom.io.tables.numbers import number_like, plain_numbers, read_numbers
+from hyperloom.io.tables.table import Conventions, Table, listed
 
 _TRUE, _FALSE = pa.array(["true", "yes"]), pa.array(["false", "no"])
 _SAMPLE_ROWS = 1000
@@ -65,15 +65,15 @@ def _holds_codes(cells: Cells, values: np.ndarray | None = None) -> bool:
     """Whether any cell is a whole number with a leading zero, such as a postcode."""
     if not holds_text(cells) or (values is not None and (values > np.floor(values)).any()):
         return False
-    padded = flags(pc.starts_with(cells, "0")) & (np.asarray(pc.binary_length(cells)) > 1)
+    padded = as_mask(pc.starts_with(cells, "0")) & (np.asarray(pc.binary_length(cells)) > 1)
     return bool(padded.any() and matching(cells.filter(padded), r"0\d+").any())
 
 
 def _value_type(table: Table, column: str) -> str:
     cells = table.cells(column)
-    rows = np.flatnonzero(~gaps(cells))
+    rows = np.flatnonzero(~is_missing(cells))
     sample = cells.take(rows[:: max(1, len(rows) // _SAMPLE_ROWS)])
-    if not len(rows) or (_truth(sample) is not None and _truth(cells) is not None):
+    if not len(rows) or (_booleans(sample) is not None and _booleans(cells) is not None):
         return "number"
     for kind, looks_right in (("number", number_like), ("date", date_like)):
         fits = looks_right(sample)
@@ -89,27 +89,27 @@ def _value_type(table: Table, column: str) -> str:
             f"To have it read as {kind}s, empty or correct those cells."
         )
     if len(distinct := pc.unique(cells)) <= _SAMPLE_ROWS:
-        table.note_lookalikes(column, distinct, "categories")
+        table.note_near_duplicates(column, distinct, "categories")
     return "text"
 
 
-def _truth(cells: Cells) -> np.ndarray | None:
+def _booleans(cells: Cells) -> np.ndarray | None:
     """Return a column of booleans as 1, 0 and NaN, or None for any other column."""
     lower = pc.ascii_lower(cells)
-    true, false = (flags(pc.is_in(lower, value_set=words)) for words in (_TRUE, _FALSE))
-    if not (true | false).any() or not (true | false | gaps(cells)).all():
+    true, false = (as_mask(pc.is_in(lower, value_set=words)) for words in (_TRUE, _FALSE))
+    if not (true | false).any() or not (true | false | is_missing(cells)).all():
         return None
     return np.where(true | false, true, np.nan)
 
 
-def _read_quantities(table: Table, column: str) -> np.ndarray:
-    truth = _truth(table.cells(column))
+def _read_numeric(table: Table, column: str) -> np.ndarray:
+    truth = _booleans(table.cells(column))
     return read_numbers(table, column) if truth is None else truth
 
 
 def _read_text(table: Table, column: str) -> pd.Series:
     cells = table.strings(column)
-    return blanked(cells, empty(cells)).to_pandas()
+    return with_nulls(cells, empty(cells)).to_pandas()
 
 
-_READERS = {"number": _read_quantities, "date": read_dates}
+_READERS = {"number": _read_numeric, "date": read_dates}

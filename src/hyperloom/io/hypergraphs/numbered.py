@@ -14,8 +14,8 @@ import scipy.sparse as sp
 from hyperloom.errors import InputError, counted, notify
 from hyperloom.io.cells import Cells, as_text, matching
 from hyperloom.io.files import read_text
-from hyperloom.io.limits import check_claim
-from hyperloom.io.records import Records, numbers_of
+from hyperloom.io.hypergraphs.records import Records, numbers_of
+from hyperloom.io.limits import check_declared_count
 
 _WHOLE = "[0-9]{1,18}"
 _REAL = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?"
@@ -93,7 +93,7 @@ def read_hmetis(path: Path, encoding: str | None) -> Records:
         weights["hyperedge"], members, columns = members[first], members[~first], columns[~first]
     if nodes_weighed:
         weights["node"], _ = lines[n_edges + 1 :].values(_REAL, "a node's weight, 0 or more")
-    check_claim(path.name, n_nodes, "nodes", len(members) + n_nodes * nodes_weighed)
+    check_declared_count(path.name, n_nodes, "nodes", len(members) + n_nodes * nodes_weighed)
     if (outside := (members < 1) | (members > n_nodes)).any():
         raise edge_lines.fault(
             columns[outside.argmax()],
@@ -153,8 +153,8 @@ def read_matrix_market(path: Path, encoding: str | None) -> Records:
             f"which claims {counted(promised, 'entry', 'entries')}, but the file has "
             f"{len(lines) - 1:,}. Correct the header, or copy the file again",
         )
-    check_claim(path.name, n_nodes, "nodes", promised)
-    check_claim(path.name, n_edges, "hyperedges", promised)
+    check_declared_count(path.name, n_nodes, "nodes", promised)
+    check_declared_count(path.name, n_edges, "hyperedges", promised)
     # SciPy stops reading a line where it stops understanding it: 0,5 would be 0.
     fields = {"a row": _WHOLE, "a column": _WHOLE} if sparse else {}
     if "integer" in words:

@@ -11,10 +11,15 @@ from typing import NamedTuple
 
 from hyperloom.errors import InputError, notify
 from hyperloom.hypergraph import Hypergraph
-from hyperloom.io import hif, lines, memberships, numbered
 from hyperloom.io.atomic import replacing
 from hyperloom.io.files import ending
-from hyperloom.io.records import AnnotatedHypergraph, Records, SignedHypergraph, records_of
+from hyperloom.io.hypergraphs import hif, lines, memberships, numbered
+from hyperloom.io.hypergraphs.records import (
+    AnnotatedHypergraph,
+    Records,
+    SignedHypergraph,
+    records_of,
+)
 
 
 class Format(NamedTuple):
@@ -80,7 +85,7 @@ def read(path: str | os.PathLike[str], encoding: str | None = None) -> Annotated
     records = read_records(Path(path), encoding)
     for repair in records.repairs:
         notify(repair)
-    return for_learning(records)
+    return to_hypergraph(records)
 
 
 def write(hypergraph: Hypergraph, path: str | os.PathLike[str]) -> None:
@@ -88,7 +93,7 @@ def write(hypergraph: Hypergraph, path: str | os.PathLike[str]) -> None:
     write_records(records_of(hypergraph), Path(path))
 
 
-def for_learning(records: Records) -> AnnotatedHypergraph:
+def to_hypergraph(records: Records) -> AnnotatedHypergraph:
     if records.directed:
         notify(
             f"{records.name} is directed, but learning ignores direction: "

@@ -1,5 +1,6 @@
 """Read one more modality: a table that is joined by id, or a matrix in row order."""
 
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,13 @@ import scipy.sparse as sp
 from hyperloom.arrays import Matrix, as_matrix
 from hyperloom.disk import on_disk
 from hyperloom.errors import InputError, counted
-from hyperloom.io.columns import read_features
-from hyperloom.io.matrices import MATRIX_ENDINGS, open_matrix
-from hyperloom.io.nodes import read_ids
-from hyperloom.io.tables import listed, read_table
+from hyperloom.io.files import ARCHIVE_ERRORS, check_archive, check_file
+from hyperloom.io.limits import check_declared_count
+from hyperloom.io.tables.labels import read_ids
+from hyperloom.io.tables.table import listed, read_table
+from hyperloom.io.tables.values import read_features
+
+MATRIX_ENDINGS = (".npy", ".npz")
 
 
 def read_view(
@@ -64,3 +68,34 @@ def _read_matrix(path: Path, n_rows: int) -> Matrix:
         )
     stays = sp.issparse(values) or on_disk(values)
     return as_matrix(values if stays else np.array(values), path.name)
+
+
+def open_matrix(path: Path) -> Any:
+    """Return a read-only map of a ``.npy`` file, or the sparse matrix in a ``.npz`` file.
+
+    A vector becomes one column. The values may be of any real type, and need not be finite.
+    """
+    check_file(path)
+    try:
+        if path.suffix.lower() == ".npz":
+            with zipfile.ZipFile(path) as archive:
+                check_archive(path, archive)
+            values = sp.load_npz(path)
+        else:
+            # A map allocates nothing for a header that claims more than the file holds.
+            values = np.lib.format.open_memmap(path, mode="r")
+        # SciPy trusts the indices in a file when it converts between formats.
+        if hasattr(values, "check_format"):
+            values.check_format(full_check=True)
+        if values.ndim not in (1, 2) or values.dtype.kind not in "biuf":
+            raise ValueError(f"it holds {values.dtype.name} in the shape {values.shape}")
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, MemoryError, *ARCHIVE_ERRORS) as error:
+        raise InputError(
+            f"{path.name} cannot be read as a matrix of numbers ({error}). Write .npy with "
+            "numpy.save and .npz with scipy.sparse.save_npz. Pickled objects are never loaded."
+        ) from None
+    if sp.issparse(values):
+        check_declared_count(path.name, values.shape[-1], "columns", values.nnz)
+    return values if values.ndim == 2 else values.reshape((-1, 1))

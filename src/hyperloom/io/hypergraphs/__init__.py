@@ -1,0 +1,1 @@
+"""Structure in files: the hypergraph formats, and lists of memberships or edges."""
