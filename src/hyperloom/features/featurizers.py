@@ -22,7 +22,8 @@ _ALL_CATEGORIES = 500
 _NUMBER_OBJECTS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
 # A serial number, or an index saved along with a table, gives away how the file was sorted.
 _SERIAL = re.compile(
-    r"(.*[\W_])?(id|index|no|nr|number)|.*(?-i:[a-z]I[dD])|column1|unnamed: 0|__index_level_0__",
+    r"(.*[\W_])?(id|index|no|nr|number)|.*(?-i:[a-z]I[dD])"
+    r"|column1|unnamed: 0|__index_level_0__|row[\W_]?(names?)?",
     re.I,
 )
 
