@@ -18,7 +18,7 @@ from hyperloom.io.hypergraphs.structure import group_by, read_edges, read_member
 from hyperloom.io.tables import Table, read_table
 from hyperloom.io.tables.labels import read_ids
 from hyperloom.io.tables.values import read_features
-from hyperloom.io.tables.views import read_view
+from hyperloom.io.tables.views import MATRIX_ENDINGS, read_view
 
 TABLE_VIEW = "table"
 _FEW_ROWS = 5
@@ -70,7 +70,7 @@ def read_inputs(table: Table, files: Files, roles: dict[str, str]) -> Inputs:
 
     parts: dict[str, Hypergraph] = {}
     source: dict[str, Any] = {
-        "id": id_column,
+        "id": id_column or files.id_column,
         "conventions": dict(conventions),
         "flags": {},
         "group_by": {},
@@ -110,7 +110,14 @@ def read_texts(table: Table, files: Files, roles: dict[str, str]) -> Inputs:
     column = next(column for column, role in roles.items() if role == "text")
     roles |= {other: "left out" for other in table.columns if other not in roles}
     texts = table.text(column).set_axis(ids)
-    return Inputs(ids, texts, None, {"id": id_column, "text": column}, roles, [*table.repairs])
+    return Inputs(
+        ids,
+        texts,
+        None,
+        {"id": id_column or files.id_column, "text": column},
+        roles,
+        [*table.repairs],
+    )
 
 
 def refuse_structure(files: Files) -> None:
@@ -153,7 +160,14 @@ def _refuse_chance_matches(
             raise InputError(
                 f"--members {spec} groups the rows by their label. Name another column."
             )
-    if id_column is not None or not (files.members or files.edges or files.hypergraphs):
+    joined = files.members or files.edges or files.hypergraphs
+    by_id = joined or not all(spec.lower().endswith(tuple(MATRIX_ENDINGS)) for spec in files.views)
+    if by_id and id_column is None and (column := table.find("id")):
+        raise InputError(
+            f'With --id "", other files would be matched to the row numbers of {table.name}, not '
+            f"to its column {column!r}. Give each row an id of its own, and name it with --id."
+        )
+    if id_column is not None or not joined:
         return
     for column in (column for column in table.columns if column not in roles):
         head = table.strings(column)[:100].to_pylist()

@@ -23,7 +23,10 @@ Table = Annotated[
 ]
 Run = Annotated[Path, typer.Argument(metavar="DIR", help="What fit wrote, or a model file.")]
 Id = Annotated[
-    str | None, option("--id", "COL", "The ids. Default: a column called id, else row numbers.")
+    str | None,
+    option(
+        "--id", "COL", 'The ids. Default: a column called id. Without one, or with "", row numbers.'
+    ),
 ]
 Members = Annotated[
     list[str] | None,

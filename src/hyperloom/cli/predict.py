@@ -47,8 +47,9 @@ def run_predict(
     if not hasattr(model, "predict_proba"):
         raise InputError(f"{run} holds vectors, but no classes. Name a folder that fit wrote.")
     fitted_id = model.source_.get("id")
-    id_column, ids = read_ids(table, files.id_column or (fitted_id and table.find(fitted_id)))
-    if fitted_id and id_column is None:
+    as_at_fit = fitted_id and table.find(fitted_id)
+    id_column, ids = read_ids(table, as_at_fit if files.id_column is None else files.id_column)
+    if fitted_id and not as_at_fit and files.id_column is None:
         notify(f"{table.name} has no column {fitted_id!r}, so its rows are numbered from 0.")
     request = _Request(model, table, files, ids, id_column)
     if isinstance(model, TextClassifier):

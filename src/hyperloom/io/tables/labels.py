@@ -22,8 +22,8 @@ _PARTS = {
 
 def read_ids(table: Table, id_option: str | None) -> tuple[str | None, pd.Index]:
     """Return the id column and the ids as text. Without one, ids are row numbers from 0."""
-    column = table.find("id") if id_option is None else table.column(id_option, "--id")
-    if column is None:
+    column = table.column(id_option, "--id") if id_option else table.find("id")
+    if column is None or id_option == "":
         return None, pd.Index(pc.cast(np.arange(len(table)), pa.string()).to_pandas())
     cells = table.strings(column)
     if (missing := np.flatnonzero(empty(cells))).size:
@@ -42,7 +42,8 @@ def read_ids(table: Table, id_option: str | None) -> tuple[str | None, pd.Index]
             column,
             f"a duplicate of the id at {table.line(codes[row])} "
             f"({counted(repeats, 'duplicate')} in all). "
-            "Keep one row for each id, or name another column with --id.",
+            "Keep one row for each id, name another column with --id, "
+            'or pass --id "" to number the rows.',
         )
     return column, pd.Index(cells.to_pandas()).rename(None)
 
