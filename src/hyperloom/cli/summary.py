@@ -88,7 +88,8 @@ def _columns(inputs: Inputs, encoders: dict[str, Any]) -> list[list[str]]:
             matrices.append([f"{prefix}numbers", counted(encoder.n_inputs, "column")])
         for column in encoder.columns or []:
             counts = column.kind == "number" and encoder.scaler and encoder.scaler.counts
-            columns[prefix + ("counts" if counts else _READINGS[column.kind])].append(column.name)
+            read_as = "counts" if counts else _READINGS.get(column.kind, column.kind)
+            columns[prefix + read_as].append(column.name)
     return [*([read_as, listed(names)] for read_as, names in columns.items()), *matrices]
 
 

@@ -1,6 +1,16 @@
 """From a user's arrays and tables to the matrix that a network reads."""
 
+from hyperloom.features.columns import describe_columns, infer_kind
 from hyperloom.features.encoder import Encoder
+from hyperloom.features.featurizers import FEATURIZERS, Featurizer, NumberFeaturizer
 from hyperloom.features.views import Views
 
-__all__ = ["Encoder", "Views"]
+__all__ = [
+    "FEATURIZERS",
+    "Encoder",
+    "Featurizer",
+    "NumberFeaturizer",
+    "Views",
+    "describe_columns",
+    "infer_kind",
+]

@@ -9,7 +9,7 @@ from hyperloom import disk
 
 _SAMPLE_ROWS = 1024
 _MOST_ROWS = 2.0**32
-_OUTLIER_SPREADS = 20
+_OUTLIER_SPREADS = 30
 """A value this many spreads from its column's median is an outlier. See `_median_and_spread`."""
 _OUTLIER_RATIO = 100
 """In a sparse column, so is a value of this many times the geometric mean."""
