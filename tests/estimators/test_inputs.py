@@ -201,6 +201,5 @@ def test_the_label_is_refused_as_a_feature():
 
 def test_a_file_holds_the_keywords_of_the_fit_and_any_kind_of_class(tmp_path):
     fitted = model().fit(X, pd.cut(Y, 3)).set_params(hidden=3)
-    with pytest.warns(hl.Notice, match="Interval as text"):
-        fitted.save(tmp_path / "model")
-    assert hl.load(tmp_path / "model").predict(X).tolist() == list(map(str, fitted.predict(X)))
+    fitted.save(tmp_path / "model")
+    assert hl.load(tmp_path / "model").predict(X).tolist() == fitted.predict(X).tolist()

@@ -16,7 +16,7 @@ _MANY_CLASSES = 20
 def encode_labels(y: Any, unlabeled: Any, name: str) -> tuple[np.ndarray, np.ndarray]:
     """Return the sorted classes, and each row's position among them, or -1 if it has no label."""
     codes, values = pd.factorize(as_labels(y, name))
-    values = list(values.tolist())
+    values = pd.Series(values).tolist()  # NumPy would turn dates in nanoseconds into integers.
     if unlabeled == "auto" and -1 in values and len(values) > 2:
         raise InputError(
             f"{name} holds -1 beside {len(values) - 1} other classes. Pass unlabeled=-1 if it "

@@ -15,6 +15,7 @@ from hyperloom import disk
 from hyperloom.arrays import as_matrix
 from hyperloom.errors import InputError, notify
 from hyperloom.hypergraph import Group, Hypergraph
+from hyperloom.io import scalars
 
 
 def fingerprint(value: Any) -> str:
@@ -35,6 +36,8 @@ def checksum(tree: Any, tensors: dict[str, np.ndarray]) -> str:
 
 def pack(value: Any, tensors: dict[str, np.ndarray]) -> Any:
     """Return JSON in which every container is ``{kind: content}``, adding arrays to `tensors`."""
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return {"time": [value.dtype.name, int(value.astype(np.int64))]}
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, Path):
@@ -51,12 +54,14 @@ def pack(value: Any, tensors: dict[str, np.ndarray]) -> Any:
         value = sp.csr_array(value)
         return {"csr": pack([value.data, value.indices, value.indptr, value.shape], tensors)}
     if not isinstance(value, np.ndarray):
+        if parts := scalars.to_parts(value):
+            return {"scalar": pack(parts, tensors)}
         raise InputError(
             f"A model file cannot hold {value!r}. Use text or numbers for ids, classes and "
             "column names."
         )
     if value.dtype.kind in "mM":
-        value = value.astype(str)
+        return {"times": pack([value.dtype.name, value.astype(np.int64)], tensors)}
     if value.dtype.kind in "OU":
         # A million ids would not fit the header, so they go into a tensor of bytes.
         items = value.tolist()
@@ -74,8 +79,9 @@ def pack(value: Any, tensors: dict[str, np.ndarray]) -> Any:
 
 
 def _plain(item: Any) -> Any:
-    """Return an id or a class as it is, or as text if it is a date, a range or the like."""
-    if item is None or isinstance(item, str | int | float | tuple | np.number | np.bool_):
+    """Return an id or a class as it is, or as text if it is of a type that no file holds."""
+    basic = str | int | float | tuple | np.number | np.bool_ | np.datetime64
+    if item is None or isinstance(item, basic) or scalars.to_parts(item):
         return item
     notify(f"The model file holds ids or classes of the type {type(item).__name__} as text.")
     return str(item)
@@ -88,11 +94,17 @@ def unpack(tree: Any, tensors: dict[str, np.ndarray]) -> Any:
     ((kind, content),) = tree.items()
     if kind == "tensor":
         return tensors[content]
+    if kind == "time":
+        return np.int64(content[1]).astype(content[0])
     if kind == "dict":
         return {unpack(key, tensors): unpack(value, tensors) for key, value in content}
     if kind in ("list", "tuple"):
         return (list if kind == "list" else tuple)(unpack(item, tensors) for item in content)
     content = unpack(content, tensors)
+    if kind == "scalar":
+        return scalars.from_parts(*content)
+    if kind == "times":
+        return content[1].astype(content[0])
     if kind == "hypergraph":
         return Hypergraph(**content | {"groups": [Group(*group) for group in content["groups"]]})
     if kind == "csr":
