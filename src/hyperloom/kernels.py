@@ -4,6 +4,7 @@ They trust their callers: an index is checked where it enters the library. `hype
 them differentiable.
 """
 
+import os
 import warnings
 from functools import cached_property
 
@@ -17,6 +18,11 @@ _HUGE = 1 << 25
 """From this many bytes, the C library takes each allocation fresh from the system."""
 _BLOCK = 1 << 21
 _MANY_ENTRIES = 2_000
+
+# A forked process inherits OpenMP's record of its threads but not the threads, and would wait for
+# them forever. With one thread it asks for none.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
 
 
 class CSRIndex:
