@@ -5,12 +5,16 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+import torch
+import torch.distributed as dist
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import communities, hide
 from scale.worker import CASES
@@ -18,6 +22,7 @@ from typer.testing import CliRunner
 
 import hyperloom as hl
 from hyperloom.cli.app import app
+from hyperloom.distributed.group import ProcessGroup
 from hyperloom.distributed.partition import partition
 from hyperloom.distributed.shards import Sharder
 from hyperloom.ops.smoothing import smoothing_operator
@@ -128,3 +133,23 @@ def test_bad_input_gets_one_message(start, tmp_path):
     leader, follower = start(2, "-m", "hyperloom", *FIT.split(), "run", folders=[tmp_path] * 2)
     assert "rows.csv does not exist" in finished(leader, status=2)
     assert "Error" not in finished(follower)
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_two_processes_on_one_gpu_are_told_so(shared, monkeypatch):
+    on_gpu, exchanged = Mock(is_cuda=True, nbytes=4), []
+
+    def all_reduce(values):
+        exchanged.append(values is on_gpu)
+        if values is not on_gpu:
+            values[1] = values[0] + (not shared)  # What the other process says of its GPU.
+
+    monkeypatch.setattr(dist, "get_rank", lambda: 0)
+    monkeypatch.setattr(dist, "get_world_size", lambda: 2)
+    monkeypatch.setattr(dist, "all_reduce", all_reduce)
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda device: Mock(uuid="GPU-1"))
+    group = ProcessGroup()
+    with pytest.raises(hl.InputError, match="same GPU") if shared else nullcontext():
+        group.total(on_gpu)
+        group.total(on_gpu)
+    assert exchanged == ([False] if shared else [False, True, True])

@@ -6,6 +6,7 @@ only what it sends them for each training. Messages are JSON and tensors, never 
 
 import json
 import os
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -18,6 +19,7 @@ import torch.distributed as dist
 from torch import Tensor
 
 from hyperloom import disk
+from hyperloom.errors import InputError
 from hyperloom.io.tree import pack, unpack
 
 _PATIENCE_FOR_WORK = timedelta(days=7)
@@ -38,6 +40,7 @@ class ProcessGroup:
         """On the leader: whether the followers are at work, rather than waiting for some."""
         self.bytes_sent = 0
         """What this process has given to exchanges while training."""
+        self._gpus_checked = False
 
     def share(self, rows: np.ndarray) -> np.ndarray:
         """Return this process's run of `rows`."""
@@ -108,7 +111,22 @@ class ProcessGroup:
         counts[self.rank] = count
         return self.total(counts).tolist()
 
+    def _check_gpus(self, device: torch.device) -> None:
+        """Refuse a GPU that two processes share, which NCCL cannot serve. All of them call this."""
+        self._gpus_checked = True
+        # Not by number, which depends on the machine and on CUDA_VISIBLE_DEVICES.
+        uuid = str(torch.cuda.get_device_properties(device).uuid)
+        gpus = self._counts(zlib.crc32(uuid.encode()))
+        if len(set(gpus)) < self.size:
+            raise InputError(
+                f"Two of the {self.size} processes are using the same GPU, and each needs its own. "
+                "Start one for each GPU (torchrun --nproc-per-node gpu) and name no GPU by its "
+                "number, or pass --device cpu."
+            )
+
     def _call(self, call: Callable[..., Any], *arguments: Any, sent: Tensor | None = None) -> None:
+        if sent is not None and sent.is_cuda and not self._gpus_checked:
+            self._check_gpus(sent.device)
         self.bytes_sent += 0 if sent is None else sent.nbytes
         try:
             call(*arguments)
