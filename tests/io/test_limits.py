@@ -4,6 +4,7 @@ import contextlib
 import gzip
 import os
 import random
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ import xlsxwriter
 import hyperloom as hl
 from hyperloom.cli.inspect import describe
 from hyperloom.io import limits
+from hyperloom.io.cells import arrow_buffer
 from hyperloom.io.tables import read_table
 from hyperloom.io.tables.views import read_view
 
@@ -135,3 +137,11 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(tmp_path, ending):
         with contextlib.suppress(hl.InputError):
             describe(path)
     assert refused
+
+
+def test_arrows_readers_hold_nothing_that_python_owns():
+    data = "id\né\n".encode() * 2
+    references = sys.getrefcount(data)
+    buffer = arrow_buffer(data)
+    assert sys.getrefcount(data) == references
+    assert buffer.to_pybytes() == arrow_buffer(data.decode()).to_pybytes() == data

@@ -139,3 +139,11 @@ def value_text(value: Any) -> str:
         case datetime.datetime():
             return str(value).removesuffix(" 00:00:00")
     return str(value)
+
+
+def arrow_buffer(data: str | bytes) -> pa.Buffer:
+    """Return a copy of `data`, as UTF-8 if it is text, for Arrow's readers.
+
+    Their threads let go of a buffer late. If Python owned it and is exiting by then, that crashes.
+    """
+    return pa.scalar(data, pa.large_binary()).as_buffer()

@@ -12,7 +12,7 @@ import pyarrow.feather
 from pyarrow.parquet import ParquetFile
 
 from hyperloom.errors import InputError
-from hyperloom.io.cells import Cells, as_text, holds_numbers, nested_cells
+from hyperloom.io.cells import Cells, arrow_buffer, as_text, holds_numbers, nested_cells
 from hyperloom.io.files import check_file, ending, read_bytes
 from hyperloom.io.limits import check_unpacked, unpacked_limit
 from hyperloom.io.tables.sheet import Sheet
@@ -29,7 +29,7 @@ def read_parquet(path: Path, encoding: str | None) -> Sheet:
     with _reading(path, "Parquet"):
         for part in parts or [Path()]:
             file = path / part
-            source = file if ending(file) == file.suffix.lower() else pa.py_buffer(read_bytes(file))
+            source = file if ending(file) == file.suffix.lower() else arrow_buffer(read_bytes(file))
             table, size = _read_part(source, size, limit)
             check_unpacked(path, size)
             for key, _, value in (name.partition("=") for name in part.parts[:-1] if "=" in name):

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from hyperloom.errors import InputError, counted
-from hyperloom.io.cells import Cells, as_mask, empty, factorize, name_key
+from hyperloom.io.cells import Cells, arrow_buffer, as_mask, empty, factorize, name_key
 from hyperloom.io.files import ending, read_text
 from hyperloom.io.limits import check_grid
 from hyperloom.io.tables.sheet import HEAD_ROWS, Sheet, find_header
@@ -157,7 +157,7 @@ def _columns(body: str, separator: str, width: int, first: int, name: str, quote
 def _parse(text: str, separator: str, width: int, quoted: bool, block_size: int) -> list[Cells]:
     names = [str(position) for position in range(width)]
     table = pyarrow.csv.read_csv(
-        pa.py_buffer(text.encode()),
+        arrow_buffer(text),
         pyarrow.csv.ReadOptions(column_names=names, block_size=block_size),
         pyarrow.csv.ParseOptions(
             delimiter=separator,
