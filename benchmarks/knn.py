@@ -151,8 +151,9 @@ def cell(case, tool, runs, limit):
 
 
 def timed(function, *arguments, **keywords):
-    start = time.perf_counter()
-    return function(*arguments, **keywords), time.perf_counter() - start
+    """Return the result and its CPU seconds."""
+    start = time.process_time()
+    return function(*arguments, **keywords), time.process_time() - start
 
 
 def approximate(kind, n_rows):

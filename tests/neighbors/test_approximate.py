@@ -28,6 +28,7 @@ DATA = {
     "float32 far from the origin": lambda rng: (surface(rng) + 50).astype(np.float32),
     "tiny": lambda rng: surface(rng) * 1e-60,
     "outliers": lambda rng: np.vstack([surface(rng), 1e6 * rng.normal(size=(9, 16))]),
+    "wild outliers": lambda rng: np.vstack([surface(rng), 1e9 * rng.normal(size=(9, 16))]),
     "duplicates": lambda rng: surface(rng)[rng.integers(N, size=2 * N)],
     "zero rows": lambda rng: np.where(rng.random((N, 1)) < 0.9, surface(rng), 0),
     "ties": lambda rng: np.rint(4 * surface(rng)),
@@ -55,7 +56,7 @@ def test_recall_reaches_the_floor_and_distances_are_true(name, metric):
     ("points", "reason"),
     [
         (np.random.default_rng(0).normal(size=(N, 64)), "of all comparisons"),
-        (sp.random_array((2_000, 900), density=0.01, format="csr", rng=0), "sparse"),
+        (sp.random_array((2_000, 900), density=0.01, format="csr", random_state=0), "sparse"),
         (np.eye(8)[np.arange(N) % 8], "too few"),
     ],
 )
@@ -75,18 +76,38 @@ def test_the_thread_count_changes_nothing(monkeypatch):
     assert_array_equal(*found)
 
 
-def test_faiss_loads_only_when_used_and_leaves_torch_its_threads():
+def test_torch_loads_only_when_used_and_keeps_its_threads():
     program = """
-import sys, numpy as np, torch
+import sys, numpy as np
 from hyperloom import build
-torch.set_num_threads(3)
 X = np.random.default_rng(0).normal(size=(3000, 4)).repeat(2, axis=1)
-build.knn(X, search="auto")
-assert "faiss" not in sys.modules
+build.knn(X, search="auto", device="auto")
+assert "torch" not in sys.modules
+import torch
+torch.set_num_threads(3)
 build.knn(X, search="approximate")
-assert "faiss" in sys.modules and torch.get_num_threads() == 3
+assert "faiss" not in sys.modules and torch.get_num_threads() == 3
 """
     subprocess.run([sys.executable, "-c", program], check=True, capture_output=True)
+
+
+def test_the_device_auto_is_the_cpu_even_beside_a_gpu(monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    monkeypatch.setattr(search, "TorchScreen", pytest.fail)
+    monkeypatch.setattr(approximate, "HUGE_SEARCH", N * N)
+    points = surface(np.random.default_rng(0))
+    with pytest.warns(hl.Notice, match="approximately"):
+        found = [AdaptiveIndex(points, device=name).search(5) for name in ("auto", "cpu")]
+    assert_array_equal(*found)
+    assert hl.build.kmeans(points, 3, device="auto").n_edges == 3
+
+
+def test_a_named_gpu_is_not_budgeted_for_the_cpus_tree(monkeypatch):
+    points = np.random.default_rng(0).normal(size=(N, 2))
+    monkeypatch.setattr(approximate, "_TREE_PAIRS", 1e-3)
+    AdaptiveIndex(points, seconds=1e-5).search(5)
+    with pytest.raises(TooSlowError):
+        AdaptiveIndex(points, device="cuda", seconds=1e-5).search(5)
 
 
 def test_knn_is_exact_unless_asked(monkeypatch):

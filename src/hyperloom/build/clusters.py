@@ -25,6 +25,7 @@ def kmeans(
     random_state : int, numpy.random.Generator or None
         Seeds the k-means++ start.
     device : str or torch.device
+        "auto" is the CPU, as for `knn`.
 
     Examples
     --------
@@ -49,10 +50,10 @@ def kmeans(
     else:
         points = points - points.mean(axis=0)
         x = torch.from_numpy(points)
-    x = x.to(device)
+    x = x.to("cpu" if device == "auto" else device)
     seed = int(np.random.default_rng(random_state).integers(2**32))
     start, _ = kmeans_plusplus(points, n_clusters, random_state=seed)
-    centres = lloyd(x, torch.as_tensor(start, device=device), MAX_STEPS)
+    centres = lloyd(x, torch.as_tensor(start, device=x.device), MAX_STEPS)
     chosen = closest_centres(x, centres, nearest).cpu().numpy()
     used, columns = np.unique(chosen.ravel(), return_inverse=True)
     incidence = sp.csr_array((np.ones(chosen.size), columns, np.arange(n_nodes + 1) * nearest))

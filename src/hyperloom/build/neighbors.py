@@ -43,6 +43,7 @@ def knn(
         measured. It stays exact where that is no slower. "auto" approximates only large searches,
         from about 100,000 rows of 64 features.
     device : str or torch.device
+        Where dense rows are compared. "auto" is the CPU.
 
     Examples
     --------

@@ -120,7 +120,7 @@ class AdaptiveIndex(NeighborIndex):
     def _settle(self, ranking: Ranking) -> None:
         if ranking.queries is self._points:
             count, lead = self._points.count, 1 if self._on_cpu else _GPU_LEAD
-            if self.n_features <= _TREE_FEATURES:
+            if self.n_features <= _TREE_FEATURES and self._on_cpu:
                 self._afford(min(count / 2, _TREE_PAIRS))
             elif not self._may_approximate(count, lead):
                 self._afford(count / 2 / lead)
@@ -147,7 +147,7 @@ class AdaptiveIndex(NeighborIndex):
         if count < 2 * _SAMPLE or n_cells < 16 or ranking.k == 1:
             return f"too few of them differ, for k={ranking.k}"
         self._afford(_CELL_PAIRS * n_cells)
-        # Only here, since faiss brings an OpenMP and a BLAS of its own.
+        # Only here, since torch and Numba take seconds to import.
         from hyperloom.neighbors.cells import CellScreen
 
         screen = CellScreen(self._points, n_cells)

@@ -1,16 +1,16 @@
-"""An inverted file: faiss divides the points into cells, and a query reads only the nearest cells.
+"""An inverted file: k-means divides the points into cells, and a query reads only the nearest.
 
-The cells are read by the exact search's 16-bit screen, which is several times as fast as faiss's
-own scan and cannot be misled by rounding.
+The cells are read by the exact search's 16-bit screen, which cannot be misled by rounding.
 """
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import faiss
 import numpy as np
 import scipy.sparse as sp
+import torch
 
+from hyperloom.neighbors.lloyd import lloyd
 from hyperloom.neighbors.metrics import Rows
 from hyperloom.neighbors.screens import Shortlist
 from hyperloom.neighbors.simd import LANES
@@ -33,10 +33,10 @@ class CellScreen:
         sample = np.vstack(
             [self._vectors(points, rows[span]) for span in _spans(points, len(rows))]
         )
-        kmeans = faiss.Kmeans(points.n_features, n_cells, niter=_STEPS, min_points_per_centroid=1)
+        start = sample[rng.choice(len(sample), n_cells, replace=False)]
         with _one_thread():
-            kmeans.train(sample)
-        self._centres = kmeans.index
+            centres = lloyd(torch.from_numpy(sample), torch.from_numpy(start), _STEPS, centred=True)
+        self._centres, self._squares = centres.numpy(), centres.square().sum(dim=1).numpy()
 
         cells = np.empty(points.count, dtype=np.intp)
 
@@ -60,13 +60,25 @@ class CellScreen:
 
     def shares_read(self, queries: Rows) -> np.ndarray:
         """Return the share of the points that a usual query meets with 1, 2, 3, ... probes."""
-        cells = self._nearest_cells(queries, np.arange(queries.count), len(self._sizes))
+        cells = self._scores(queries, np.arange(queries.count)).argsort()
         return self._sizes[cells].mean(axis=0).cumsum() / self._sizes.sum()
 
     def _nearest_cells(self, source: Rows, rows: np.ndarray, count: int) -> np.ndarray:
-        blocks = (self._vectors(source, rows[span]) for span in _spans(source, len(rows)))
-        with _one_thread():
-            return np.vstack([self._centres.search(block, count)[1] for block in blocks])
+        """Return each row's `count` nearest cells, in any order."""
+        nearest = np.empty((len(rows), count), dtype=np.intp)
+        # NumPy selects twice as fast as torch, in blocks that stay in the cache.
+        for span in spans(len(rows), 2**18 // max(self._centres.shape)):
+            scores = self._scores(source, rows[span])
+            if count == 1:
+                nearest[span, 0] = scores.argmin(axis=1)
+            else:
+                nearest[span] = np.argpartition(scores, count - 1)[:, :count]
+        return nearest
+
+    def _scores(self, source: Rows, rows: np.ndarray) -> np.ndarray:
+        """Return the squared distances to the centres, less each row's own square."""
+        scores = -2 * self._vectors(source, rows) @ self._centres.T
+        return np.add(scores, self._squares, out=scores)
 
     def _vectors(self, source: Rows, rows: np.ndarray) -> np.ndarray:
         """Return coordinates whose squares fit in float32."""
@@ -81,10 +93,10 @@ def _spans(source: Rows, count: int) -> list[slice]:
 
 @contextmanager
 def _one_thread() -> Iterator[None]:
-    """Keep faiss's rounding the same for any thread count. The setting is this thread's own."""
-    before = faiss.omp_get_max_threads()
-    faiss.omp_set_num_threads(1)
+    """Keep torch's rounding the same for any thread count."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
     try:
         yield
     finally:
-        faiss.omp_set_num_threads(before)
+        torch.set_num_threads(before)

@@ -7,7 +7,7 @@ from hyperloom.parallel import spans
 
 
 @torch.no_grad()
-def lloyd(x: Tensor, centres: Tensor, n_iter: int) -> Tensor:
+def lloyd(x: Tensor, centres: Tensor, n_iter: int, centred: bool = False) -> Tensor:
     """Return `centres` after at most `n_iter` steps of Lloyd's algorithm.
 
     Parameters
@@ -18,10 +18,13 @@ def lloyd(x: Tensor, centres: Tensor, n_iter: int) -> Tensor:
         Where to start, such as an earlier result. It is not changed. A centre that attracts no
         row stays where it is.
     n_iter : int
+    centred : bool
+        Whether most rows lie around zero. The centres' mean, which an outlier can pull far from
+        them, is then not taken as the origin.
     """
     previous = None
     for _ in range(n_iter):
-        clusters = closest_centres(x, centres)[:, 0]
+        clusters = closest_centres(x, centres, centred=centred)[:, 0]
         if previous is not None and torch.equal(clusters, previous):
             break
         sums = torch.zeros_like(centres)
@@ -38,10 +41,10 @@ def lloyd(x: Tensor, centres: Tensor, n_iter: int) -> Tensor:
 
 
 @torch.no_grad()
-def closest_centres(x: Tensor, centres: Tensor, count: int = 1) -> Tensor:
+def closest_centres(x: Tensor, centres: Tensor, count: int = 1, centred: bool = False) -> Tensor:
     """Return each row's `count` closest centres, closest first, as ``(n_rows, count)``."""
     # Measuring the centres from their mean keeps the digits of data far from the origin.
-    origin = centres.mean(dim=0)
+    origin = 0 if centred else centres.mean(dim=0)
     shifted = centres - origin
     offsets = (shifted * (centres + origin)).sum(dim=1)
     # Written in place: small results kept between the large blocks would fragment the heap.

@@ -61,7 +61,7 @@ class NeighborIndex:
     metric : {"euclidean", "cosine"}
         The cosine distance is ``1 - cos``, and 1 between a zero row and any other.
     device : str or torch.device
-        Where dense points are screened.
+        Where dense points are screened. "auto" is the CPU, whose search is the tuned one.
 
     Examples
     --------
@@ -72,7 +72,7 @@ class NeighborIndex:
 
     def __init__(self, points: Matrix, metric: str = "euclidean", device: Any = "cpu") -> None:
         check_choice(metric, "metric", *METRICS)
-        self.metric, self.device = metric, device
+        self.metric, self.device = metric, "cpu" if device == "auto" else device
         self.n_points, self.n_features = points.shape
         self._matrix = points
 
@@ -180,7 +180,7 @@ class NeighborIndex:
 
     @property
     def _on_cpu(self) -> bool:
-        return self._sparse or str(self.device) == "cpu"
+        return self._sparse or str(self.device).partition(":")[0] == "cpu"
 
     @cached_property
     def _n_filled(self) -> int:
