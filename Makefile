@@ -1,7 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OLDEST ?= .venv-oldest
 
-.PHONY: demo test lint pytest bench
+# One process a core. With more threads than cores, torch would mostly wait.
+ONE_THREAD := OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+PYTEST_OPTIONS ?= --numprocesses auto --maxprocesses 8 --dist loadfile
+
+.PHONY: demo test test-oldest lint pytest bench
 
 demo: .venv/installed
 	$(BIN)/hyperloom demo --force
@@ -14,10 +19,11 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# One process a core. With more threads than cores, torch would mostly wait.
 pytest: .venv/installed
-	OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
-		$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile
+	$(ONE_THREAD) $(BIN)/pytest $(PYTEST_OPTIONS)
+
+test-oldest: $(OLDEST)/installed
+	$(ONE_THREAD) $(OLDEST)/bin/pytest $(PYTEST_OPTIONS)
 
 bench: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[bench]"
@@ -27,4 +33,13 @@ bench: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev,plot,pretrained]"
+	touch $@
+
+# Every lower bound in pyproject.toml becomes a pin, except torch's, which is a download of gigabytes.
+$(OLDEST)/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(OLDEST)
+	grep -oE '[[:alnum:]_.-]+>=[0-9.]+' pyproject.toml | grep -v '^torch>' | sed 's/>=/==/' \
+		> $(OLDEST)/bounds.txt
+	$(OLDEST)/bin/pip install --quiet --only-binary :all: --constraint constraints.txt \
+		--constraint $(OLDEST)/bounds.txt --editable ".[test,plot,pretrained]"
 	touch $@

@@ -100,7 +100,7 @@ def test_a_path_as_neighbourhoods():
 
 @pytest.mark.parametrize("hops", [1, 2, 3, 10**9])
 def test_neighbourhoods_reach_as_far_as_shortest_paths(hops):
-    links = sp.random_array((60, 60), density=0.02, format="csr", rng=0)
+    links = sp.random_array((60, 60), density=0.02, format="csr", random_state=0)
     steps = shortest_path(links.toarray(), directed=False, unweighted=True)
     hypergraph = build.neighborhoods(links, hops)
     assert_array_equal(matrix(hypergraph), steps <= hops)

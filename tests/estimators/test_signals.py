@@ -15,7 +15,7 @@ from hyperloom.structure import signals
 pytestmark = pytest.mark.filterwarnings("ignore::hyperloom.Notice")
 X, Y, H = communities(150)
 OLD, REQUESTS = slice(120), [slice(120, 121), slice(121, 124), slice(120, 150)]
-COUNTS = sp.random_array((150, 60), density=0.1, rng=0).tocsr().ceil()
+COUNTS = sp.random_array((150, 60), density=0.1, random_state=0).tocsr().ceil()
 
 
 def rows_of(features, memberships, rows):

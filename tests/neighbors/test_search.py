@@ -3,6 +3,7 @@ import subprocess
 import sys
 import tracemalloc
 
+import numba
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -160,7 +161,7 @@ def test_ties_cost_no_extra_measurements(name, monkeypatch):
 
 
 def test_memory_stays_far_below_the_square_and_the_dense_form():
-    points = sp.random_array((8_000, 100_000), density=1e-4, format="csr", rng=0)
+    points = sp.random_array((8_000, 100_000), density=1e-4, format="csr", random_state=0)
     tracemalloc.start()
     with threadpool_limits(1):
         nearest(points, 5, metric="cosine")
@@ -194,6 +195,7 @@ assert not {"numba", "torch"} & set(sys.modules)
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
+@pytest.mark.skipif(numba.version_info.short < (0, 62), reason="needs the choice of a locator")
 def test_kernels_load_without_a_cache_folder():
     # This locator serves notebook cells alone, so Numba finds no folder for a file.
     environment = os.environ | {"NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}
