@@ -12,14 +12,31 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import torch
 
 import hyperloom as hl
 from hyperloom.experiments.protocol import transductive
+from hyperloom.learners.auto import member
+from hyperloom.learners.holdout import HoldOut
+from hyperloom.learners.interface import Run
+from hyperloom.nn.randomness import seeded
+from hyperloom.tasks import Split
 
 
-class KeepsEveryMember(hl.AutoClassifier):
-    def _kept(self):
-        return list(self.standings_)
+def alone(estimator, plan):
+    """Return the prediction of one member, fitted on its own with the blend's labels."""
+    model, (targets, validation, refit) = estimator.model_, estimator.model_.labels
+    train = np.setdiff1d(
+        np.flatnonzero(targets >= 0), validation.rows[: None if len(validation.folds) == 1 else 0]
+    )
+    held_out = validation.rows if len(validation.folds) == 1 else train[:0]
+    split, run = (
+        Split(model.task, targets, train, held_out, refit=refit and len(held_out) > 0),
+        Run(estimator.random_state, torch.device("cpu")),
+    )
+    with seeded(run.seed):
+        fitted, _ = HoldOut(member(plan)).train(model.context, split, run)
+    return fitted.outputs(run.device).prediction
 
 
 def calibration_error(probabilities, right):
@@ -33,10 +50,12 @@ def one_run(data, seed):
     y = np.full(len(data.labels), -1)
     known = np.concatenate([train, validation])
     y[known] = data.labels[known]
-    model = KeepsEveryMember(unlabeled=-1, random_state=seed)
+    model = hl.AutoClassifier(unlabeled=-1, random_state=seed)
     model.fit(data.features, y, data.hypergraph, validation if len(validation) else None)
-    models = {"auto": model, **model._members}
-    right = {name: found.transduction_[test] == data.labels[test] for name, found in models.items()}
+    found = {name: alone(model, plan) for name, plan in model.model_.fitted.plans.items()}
+    found["auto"] = model.label_distributions_
+    decide = model.model_.task.decide
+    right = {name: decide(p[test]) == data.labels[test] for name, p in found.items()}
     return {name: hits.mean() for name, hits in right.items()} | {
         "reported": (model.validation_scores_ or {}).get("accuracy", np.nan),
         "calibration": calibration_error(model.label_distributions_[test], right["auto"]),

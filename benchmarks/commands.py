@@ -26,7 +26,7 @@ from generated import accounts, messages
 import hyperloom as hl
 from hyperloom.cli.options import keywords
 from hyperloom.estimators import MODELS
-from hyperloom.estimators.text import TextClassifier
+from hyperloom.estimators.predictors import TextClassifier
 
 TABLE = "table.csv --members members.csv"
 ROW, TEXT = "account1-0000007", "message1-0000007"

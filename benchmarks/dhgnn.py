@@ -23,7 +23,7 @@ from sklearn.datasets import load_breast_cancer, load_digits
 from workloads import WORKLOADS
 
 import hyperloom as hl
-from hyperloom.estimators.dhgnn import DHGNNClassifier
+from hyperloom.estimators import DHGNNClassifier
 from hyperloom.experiments.dhgnn import AUTHORS, RECIPE
 from hyperloom.experiments.modalities import logistic
 from hyperloom.experiments.protocol import Experiment, run, transductive
@@ -44,7 +44,7 @@ def best_time(function, repeat):
 
 def dense_fit(data, model):
     """Train the fitted `model`'s network afresh, with dense features, operator and formulas."""
-    x = torch.tensor(model.views_.matrices["X"].toarray())
+    x = torch.tensor(model.model_.context.views.matrices["X"].toarray())
     y, (train, validation, _) = torch.tensor(data.labels), data.split
     P = torch.lerp(dense_smoothing(data.hypergraph).float(), torch.eye(len(x)), model.residual_)
     sizes = {"k": model.k_, "given_k": model.given_k, "clusters": model.clusters_}

@@ -16,10 +16,10 @@ import torch.nn.functional as F
 from torch_geometric.nn import HypergraphConv
 
 from hyperloom.datasets.attributed import amgcn
-from hyperloom.estimators.dual_view import DualViewClassifier
+from hyperloom.estimators import DualViewClassifier
 from hyperloom.nn.dual_view import DualViewHGNN
+from hyperloom.tasks import Classification, Split
 from hyperloom.training.co_training import CoTraining
-from hyperloom.training.full_batch import Supervision
 from hyperloom.training.loop import Schedule, train
 
 MODEL = DualViewClassifier(
@@ -29,7 +29,7 @@ MODEL = DualViewClassifier(
 
 def hyperloom(features, hypergraph, given):
     start = time.perf_counter()
-    MODEL.fit(features, given.labels, hypergraph, given.validation)
+    MODEL.fit(features, given.targets, hypergraph, given.validation)
     return time.perf_counter() - start, MODEL.transduction_
 
 
@@ -43,14 +43,14 @@ def pyg(features, hypergraph, given, epochs, sparse):
         torch.stack([members, torch.arange(len(x)).repeat_interleave(MODEL.k)]),
     ]
     views = [pyg_smoothing(index, len(x)) for index in indexes]
-    network = DualViewHGNN(x.shape[1], MODEL.hidden, given.labels.max() + 1)
+    network = DualViewHGNN(x.shape[1], MODEL.hidden, given.targets.max() + 1)
     network.dropout = torch.nn.Dropout(MODEL.dropout)
     network.input_dropout = (SparseDropout if sparse else torch.nn.Dropout)(MODEL.input_dropout)
     x = x.to_sparse_csr() if sparse else x
     objective = CoTraining(network, x, views, given, MODEL.agreement, MODEL.weigh)
 
     ready = time.perf_counter()
-    train(network, objective, Schedule(MODEL.lr, MODEL.weight_decay, epochs))
+    train(network, objective, Schedule(MODEL.lr, MODEL.weight_decay, epochs), given.task.loss)
     untimed = (time.perf_counter() - ready) * (MODEL.epochs / epochs - 1)
     with torch.no_grad():
         answers = network(x, views).argmax(dim=1).numpy()
@@ -87,7 +87,11 @@ def main():
         labels = np.full(len(data.labels), -1)
         for rows in (train_rows, validation):
             labels[rows] = data.labels[rows]
-        work = data.features.toarray(), data.hypergraph, Supervision(labels, train_rows, validation)
+        work = (
+            data.features.toarray(),
+            data.hypergraph,
+            Split(Classification(np.unique(labels)), labels, train_rows, validation),
+        )
         results = {"hyperloom": hyperloom(*work)}
         for form in options.inputs:
             results[f"PyG, {form} features"] = pyg(*work, options.pyg_epochs, form == "sparse")

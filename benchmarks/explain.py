@@ -12,14 +12,21 @@ python benchmarks/explain.py --speed NODES [MODEL ...]
 import sys
 import time
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
+import torch
 
 import hyperloom as hl
 from hyperloom.estimators import MODELS
-from hyperloom.training.full_batch import Supervision
+from hyperloom.learners.blend import FittedBlend
+from hyperloom.learners.interface import Run
+from hyperloom.learners.spreading import FittedSpreading, SpreadingLearner
+from hyperloom.settings.nodes import SpreadingSettings
+from hyperloom.structure.context import NodeContext
 
+CPU = torch.device("cpu")
 ROWS, REMOVED, RANDOM_DRAWS, LABELLED = 40, 3, 2, 0.2
 KINDS = ("hyperedges", "members", "features")
 CASES = [
@@ -38,7 +45,7 @@ def memberships(model):
     """Return each node's hyperedges, and each hyperedge's nodes. For gcn these are links."""
     if model.model_name != "gcn":
         return model.hypergraph_.incidence(), model.hypergraph_.transposed()
-    links = sp.csr_array(model.structure_.adjacency)
+    links = sp.csr_array(model.model_.context.structure.adjacency)
     return links - sp.diags_array(links.diagonal()), sp.eye_array(links.shape[0], format="csr")
 
 
@@ -47,7 +54,9 @@ def candidates(model, row):
     by_node, by_edge = memberships(model)
     edges = by_node[[row]].indices
     members = np.setdiff1d(by_edge[edges].indices, row)
-    features = [sp.csr_array(x[[row]]).indices for x in model.views_.matrices.values()]
+    features = [
+        sp.csr_array(x[[row]]).indices for x in model.model_.context.views.matrices.values()
+    ]
     used = features[0] if features and model.model_name != "spreading" else edges[:0]
     return dict(zip(KINDS, (edges, members[model.labels_[members] >= 0], used), strict=True))
 
@@ -63,31 +72,27 @@ def named(model, why):
     }
 
 
-def without(model, row, kind, places):
-    """Return the model with the same weights, on data from which these have been taken out."""
-    state = model._state()
-    structure = state["structure_"]
+def without(estimator, row, kind, places):
+    """Return the fitted model with the same weights, on data without these `places`."""
+    model = estimator.model_
+    state = model.context.state()
+    _, structure = state["structure"]
     nodes, edges = [row], places
     if kind == "members":
-        nodes, edges = places, memberships(model)[0][[row]].indices
+        nodes, edges = places, memberships(estimator)[0][[row]].indices
     if kind == "features":
-        ((name, x),) = model.views_.matrices.items()
-        state["views_"] = state["views_"] | {"matrices": {name: cleared(x, [row], places)}}
+        ((name, x),) = model.context.views.matrices.items()
+        state["views"]["matrices"] = {name: cleared(x, [row], places)}
     elif "adjacency" in structure:
         structure["adjacency"] = cleared(structure["adjacency"], [row], places)
         structure["adjacency"] = cleared(structure["adjacency"], places, [row])
     else:
-        left, start = cleared(model.hypergraph_.incidence(), nodes, edges), 0
-        for view in [part for part in structure.values() if is_view(part)] or [structure]:
+        left, start = cleared(estimator.hypergraph_.incidence(), nodes, edges), 0
+        for view in [structure] if "hypergraph" in structure else structure.values():
             span = slice(start, start := start + view["hypergraph"].n_edges)
             view["hypergraph"] = view["hypergraph"].replace(incidence=left[:, span])
-    changed = type(model)(**model.get_params())
-    changed._restore(state)
-    return changed
-
-
-def is_view(part):
-    return isinstance(part, dict) and isinstance(part.get("hypergraph"), hl.Hypergraph)
+    trainer = estimator.recipe.trainer(model.settings)
+    return trainer.restore(model.fitted.state(), NodeContext.from_state(state), model.task)
 
 
 def cleared(matrix, rows, columns):
@@ -100,19 +105,14 @@ def cleared(matrix, rows, columns):
     return sp.csr_array((entries.data[kept], (entries.row[kept], entries.col[kept])), matrix.shape)
 
 
-def rerun(model, labels):
+def rerun(fitted, split):
     """Return the probabilities of all fitted rows, computed afresh but without training."""
-    if isinstance(model, hl.AutoClassifier):
-        return model._blend({name: rerun(model._members[name], labels) for name in model.weights_})
-    if isinstance(model, hl.SpreadingClassifier):
-        train = np.flatnonzero(labels >= 0)
-        model._spread(
-            Supervision(labels, train, train[:0]), model.alpha_, model.structure_.operator()
-        )
-        return model._answers(model.scores_).probabilities
-    if hasattr(model, "network_"):
-        return model._answer_fitted().probabilities
-    return model._answers(model._features()).probabilities
+    if isinstance(fitted, FittedBlend):
+        return fitted.combine({name: rerun(fitted.members[name], split) for name in fitted.weights})
+    if isinstance(fitted, FittedSpreading):
+        learner = SpreadingLearner(SpreadingSettings(alpha=fitted.alpha))
+        fitted = replace(fitted, scores=learner.fit(fitted.context, split, Run(0, CPU)).scores)
+    return fitted.outputs(CPU).prediction
 
 
 def log_odds(probabilities, answer):
@@ -130,7 +130,7 @@ def falls(model, rows, rng):
             if count := min(REMOVED, len(choices) // 2, len(strongest[kind])):
                 draws = [rng.choice(choices, count, replace=False) for _ in range(RANDOM_DRAWS)]
                 after = [
-                    rerun(without(model, row, kind, places), model.labels_)[row]
+                    rerun(without(model, row, kind, places), model.model_.trained_on)[row]
                     for places in (strongest[kind][:count], *draws)
                 ]
                 before, chosen, *others = (log_odds(p, stored.argmax()) for p in (stored, *after))

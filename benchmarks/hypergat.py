@@ -10,11 +10,12 @@ import sys
 import time
 import warnings
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
 from hyperloom.datasets.corpora import load_corpus
-from hyperloom.estimators.hypergat import HyperGATClassifier
+from hyperloom.estimators import HyperGATClassifier
 from hyperloom.text.tokens import sentences, words
 
 # The authors' program trained this fast on a machine where PyG took 13.1 ms for an epoch on Cora.
@@ -91,13 +92,8 @@ def padded():
     sys.path.append(str(Path(__file__).parents[1] / "tests"))
     from text.dense_hypergat import PaddedHyperGAT
 
-    class Padded(HyperGATClassifier):
-        def _network(self):
-            network = super()._network()
-            network.__class__ = PaddedHyperGAT
-            return network
-
-    packed(Padded)
+    with patch("hyperloom.learners.texts.hypergat.HyperGAT", PaddedHyperGAT):
+        packed()
 
 
 PARTS = {part.__name__: part for part in (scale, fit, packed, padded)}

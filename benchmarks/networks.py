@@ -19,8 +19,8 @@ import torch._dynamo  # torch's optimiser imports this on first use, which is no
 from workloads import Workload, with_singletons
 
 import hyperloom as hl
+from hyperloom import estimators
 from hyperloom.arrays import unit_rows
-from hyperloom.estimators import networks
 
 SETTINGS = {
     "dropout": contenders.DROPOUT,
@@ -33,14 +33,14 @@ SETTINGS = {
     "device": "cpu",
 }
 NETWORKS = {
-    "hgnn+": networks.HGNNPlusClassifier,
+    "hgnn+": estimators.HGNNPlusClassifier,
     # The first is dhg's network. The second, our default, is a larger one.
-    "hnhn-narrow": partial(networks.HNHNClassifier, alpha=0, beta=0, narrow=True),
-    "hnhn": networks.HNHNClassifier,
-    "hypergcn": networks.HyperGCNClassifier,
-    "unigcnii": networks.UniGCNIIClassifier,
-    "allset": networks.AllSetClassifier,
-    "ed-hnn": networks.EDHNNClassifier,
+    "hnhn-narrow": partial(estimators.HNHNClassifier, alpha=0, beta=0, narrow=True),
+    "hnhn": estimators.HNHNClassifier,
+    "hypergcn": estimators.HyperGCNClassifier,
+    "unigcnii": estimators.UniGCNIIClassifier,
+    "allset": estimators.AllSetClassifier,
+    "ed-hnn": estimators.EDHNNClassifier,
 }
 DHG_LAYERS = {
     "hgnn+": dhg.nn.HGNNPConv,

@@ -98,7 +98,7 @@ def doubts():
         labels[known] = y[known]
         labels[wrong] = (y[wrong] + rng.integers(1, n_classes, len(wrong))) % n_classes
         model.set_params(unlabeled=-1).fit(y=labels, **inputs)
-        planted = np.isin(doubted_labels(model).rows, wrong)
+        planted = np.isin(doubted_labels(model.model_).rows, wrong)
         print(
             f"{name}: {n_labels} labels, {len(wrong)} wrong, "
             f"{(model.transduction_[wrong] == labels[wrong]).sum()} learnt by heart; "
@@ -116,7 +116,9 @@ def next_rows():
             labels = np.where(np.isin(np.arange(len(y)), known), y, -1)
             model = hl.HGNNClassifier(unlabeled=-1, random_state=seed).fit(y=labels, **inputs)
             others = np.setdiff1d(np.flatnonzero(labels < 0), test)
-            more = worth_labelling(model, test, 20) if choose else rng.permutation(others)[:20]
+            more = (
+                worth_labelling(model.model_, test, 20) if choose else rng.permutation(others)[:20]
+            )
             known = np.append(known, more)
         return (model.transduction_[test] == y[test]).mean()
 

@@ -57,19 +57,20 @@ def fit(folder, mapped=False, refit=False, **keywords):
     return {"seconds": time.perf_counter() - start, **model.validation_scores_}
 
 
-def fit_in_team(folder):
+def fit_in_group(folder):
     from hyperloom.distributed.group import joined
-    from hyperloom.estimators import teamwork
+    from hyperloom.learners.processes import follow, release
+    from hyperloom.learners.recipes import DISTRIBUTED
     from hyperloom.training.loop import _Run
 
-    with joined() as team:
+    with joined() as group:
         epoch, sent = _Run.epoch, []
-        _Run.epoch = lambda run: (sent.append(team.bytes_sent), epoch(run))[1]
-        if team.rank:
-            teamwork.follow(team)
+        _Run.epoch = lambda run: (sent.append(group.bytes_sent), epoch(run))[1]
+        if group.rank:
+            follow(group, DISTRIBUTED)
         else:
             fit(folder, mapped=True)
-            teamwork.dismiss(team)
+            release(group)
     return {"before": sent[0] / 1e6, "epoch": (sent[2] - sent[1]) / 1e6}
 
 
@@ -125,7 +126,7 @@ def processes(folder, sizes):
             alone = result(start(fit, folder, mapped=True))
             print(f"{row} | 1 | {alone['GB']:.2f} | | 0 | 0 |", flush=True)
             for size in (2, 4):
-                first, *others = found = run_team(folder, size)
+                first, *others = found = run_group(folder, size)
                 print(
                     f"{row} | {size} | {first['GB']:.2f} | {max(o['GB'] for o in others):.2f} | "
                     f"{max(o['before'] for o in found):.0f} | "
@@ -134,12 +135,12 @@ def processes(folder, sizes):
                 )
 
 
-def run_team(folder, size):
+def run_group(folder, size):
     with socket.create_server(("127.0.0.1", 0)) as server:
         shared = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(server.getsockname()[1])}
     shared |= {"WORLD_SIZE": str(size), "OMP_NUM_THREADS": "1"}
-    team = [start(fit_in_team, folder, variables=shared | {"RANK": str(r)}) for r in range(size)]
-    return [*map(result, team)]
+    group = [start(fit_in_group, folder, variables=shared | {"RANK": str(r)}) for r in range(size)]
+    return [*map(result, group)]
 
 
 if __name__ == "__main__":

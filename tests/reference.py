@@ -5,6 +5,7 @@ import torch
 from hypothesis import strategies as st
 
 from hyperloom import Hypergraph
+from hyperloom.tasks import Classification, Split
 
 
 def inverse(values):
@@ -56,3 +57,9 @@ def communities(n_rows=150, n_classes=3, separation=3.0, seed=0):
 def hide(y, every=4):
     """Keep one label in `every`, of all classes."""
     return np.where(np.arange(len(y)) % every == 0, y, np.nan)
+
+
+def split_of(labels, train, validation):
+    """Return a split of class codes from 0."""
+    labels = np.asarray(labels, dtype=np.int64)
+    return Split(Classification(np.arange(labels.max() + 1)), labels, train, validation)

@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse as sp
 import torch
 import torch.nn.functional as F
-from reference import random_hypergraph
+from reference import random_hypergraph, split_of
 from torch.testing import assert_close
 
 from hyperloom import InputError, nn
@@ -13,13 +13,14 @@ from hyperloom.nn.randomness import seeded
 from hyperloom.ops.operator import Operator
 from hyperloom.ops.primitives import as_operand
 from hyperloom.ops.smoothing import smoothing_operator
-from hyperloom.training.full_batch import FullBatch, Supervision
+from hyperloom.training.full_batch import FullBatch
 from hyperloom.training.loop import Schedule, train
 from hyperloom.training.tuned_hgnn import TunedHGNN
 
 RNG = np.random.default_rng(0)
 X = RNG.standard_normal((60, 5)) * (RNG.random((60, 5)) < 0.6)
-GIVEN = Supervision(RNG.integers(3, size=60), np.arange(0, 12, 2), np.arange(40, 50))
+GIVEN = split_of(RNG.integers(3, size=60), np.arange(0, 12, 2), np.arange(40, 50))
+LOSS = GIVEN.task.loss
 # So sparse that the receptive fields are proper subsets.
 OPERATOR = smoothing_operator(random_hypergraph(60, 30, density=0.04))
 
@@ -38,8 +39,8 @@ def plain(net, operator=OPERATOR, x=X):
 def test_the_tuned_path_trains_as_autograd_does(form, operator):
     one, other = network(dropout=0), network(dropout=0)
     schedule = Schedule(0.05, 1e-3, 15)
-    expected = train(one, plain(one, operator), schedule)
-    found = train(other, TunedHGNN(other, form(X), operator, GIVEN), schedule)
+    expected = train(one, plain(one, operator), schedule, LOSS)
+    found = train(other, TunedHGNN(other, form(X), operator, GIVEN), schedule, LOSS)
     assert found.loss == pytest.approx(expected.loss)
     assert found.validation_loss == pytest.approx(expected.validation_loss)
     assert_close(other.state_dict(), one.state_dict())
@@ -74,14 +75,14 @@ def test_the_loop_steps_as_torch_adam_does():
     for _ in range(5):
         optimizer.zero_grad()
         logits = theirs(torch.tensor(X), OPERATOR)
-        F.cross_entropy(logits[given.train], torch.tensor(given.labels[given.train])).backward()
+        F.cross_entropy(logits[given.train], torch.tensor(given.targets[given.train])).backward()
         optimizer.step()
     assert_close(ours.state_dict(), theirs.state_dict())
 
 
 def test_early_stopping_keeps_the_best_epoch():
     net = network(dropout=0)
-    history = train(net, objective := plain(net), Schedule(0.1, 0, 500, patience=5))
+    history = train(net, objective := plain(net), Schedule(0.1, 0, 500, patience=5), LOSS)
     assert len(history.loss) == history.best_epoch + 5 < 500
     kept = F.cross_entropy(*objective.validation()).item()
     assert kept == pytest.approx(history.validation_loss[history.best_epoch - 1])

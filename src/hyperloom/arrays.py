@@ -87,6 +87,14 @@ def reciprocal(values: np.ndarray) -> np.ndarray:
     return np.divide(1, values, out=np.zeros_like(values), where=values != 0)
 
 
+def ranks_within(codes: np.ndarray) -> np.ndarray:
+    """Return, for each entry, how many earlier entries have its code."""
+    order = np.argsort(codes, kind="stable")
+    ranks = np.empty(len(codes), dtype=np.int64)
+    ranks[order] = np.arange(len(codes)) - np.searchsorted(codes[order], codes[order])
+    return ranks
+
+
 def _canonical(matrix: sp.csr_array, name: str) -> sp.csr_array:
     try:
         # SciPy trusts hand-made indices, and so do the kernels.

@@ -8,10 +8,9 @@ from typer.testing import CliRunner
 
 from hyperloom.cli import launch, process
 from hyperloom.cli.app import app
-from hyperloom.cli.catalog import Catalog
 from hyperloom.estimators import MODELS
-from hyperloom.estimators.base import NodeClassifier
-from hyperloom.estimators.text import TextClassifier
+from hyperloom.estimators.predictors import NodeClassifier, TextClassifier
+from hyperloom.settings import NODE_MODELS, SETTINGS, TEXT_MODELS
 
 FIT = "fit a.csv --label y --out run"
 MODEL = Path(__file__).parents[1] / "fixtures" / "auto.v1.safetensors"
@@ -46,6 +45,7 @@ def start(tmp_path):
         (f"{FIT} --model hypergat", 2, "--text COL"),
         (f"{FIT} --set hidden", 2, "must have the form KEY=VALUE"),
         (f"{FIT} --set hiden=3 --model HGNN", 2, "no hgnn keyword 'hiden'. Did you mean 'hidden'?"),
+        (f"{FIT} --set hidden=0", 2, "hidden must be a whole number of 1 or more"),
         (f"{FIT} --text node --set hidden=3", 2, "no auto-text keyword 'hidden'"),
         ("embed a.csv --out run --set dims=3", 2, "Did you mean 'dim'?"),
         (f"{FIT} --members b.csv:who,what", 2, "b.csv does not exist"),
@@ -87,10 +87,8 @@ def test_a_follower_says_that_it_does_nothing(monkeypatch):
     )
 
 
-def test_the_catalog_agrees_with_the_estimators():
-    catalog = Catalog()
-    for base in (NodeClassifier, TextClassifier):
-        derived = {name for name, model in OWN.items() if issubclass(model, base)}
-        assert set(catalog.models(base.__name__)) == derived
-    for name, model in OWN.items():
-        assert catalog.keywords(name) == sorted(model().get_params())
+def test_the_settings_agree_with_the_estimators():
+    for base, names in ((NodeClassifier, {*NODE_MODELS, "module"}), (TextClassifier, TEXT_MODELS)):
+        assert set(names) == {name for name, model in OWN.items() if issubclass(model, base)}
+    for name, settings in SETTINGS.items():
+        assert vars(settings()) == MODELS[name]().get_params()

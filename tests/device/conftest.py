@@ -4,7 +4,7 @@ import pytest
 import torch
 from device import stand_in
 
-from hyperloom.estimators.settings import resolve_device
+from hyperloom.devices import resolve_device
 
 _NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 

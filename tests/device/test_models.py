@@ -10,7 +10,7 @@ from text.tickets import FILLER, tickets
 
 import hyperloom as hl
 from hyperloom.estimators import MODELS
-from hyperloom.estimators.text import TextClassifier
+from hyperloom.estimators.predictors import TextClassifier
 
 pytestmark = pytest.mark.filterwarnings("ignore::hyperloom.Notice")
 
@@ -43,7 +43,7 @@ CASES = [pytest.param(name, {}, id=name) for name in MODELS] + [
 
 @pytest.fixture(autouse=True)
 def _few_steps_on_few_texts(monkeypatch):
-    monkeypatch.setattr("hyperloom.estimators.hypergat._FEWEST_STEPS", 1)
+    monkeypatch.setattr("hyperloom.learners.texts.hypergat._FEWEST_STEPS", 1)
 
 
 def rows(name, form, span):

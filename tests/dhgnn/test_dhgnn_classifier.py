@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from reference import communities, hide
 
 import hyperloom as hl
-from hyperloom.estimators.dhgnn import DHGNNClassifier
+from hyperloom.estimators import DHGNNClassifier
 from hyperloom.experiments.dhgnn import EXPERIMENTS
 from hyperloom.experiments.protocol import run
 

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from dhgnn import dense_dhgnn as dense
 from hypothesis import given
 from hypothesis import strategies as st
-from reference import dense_smoothing, hypergraphs, random_hypergraph, signal
+from reference import dense_smoothing, hypergraphs, random_hypergraph, signal, split_of
 from torch.autograd import gradcheck
 from torch.func import functional_call
 from torch.testing import assert_close
@@ -20,7 +20,6 @@ from hyperloom.nn.randomness import seeded
 from hyperloom.nn.sampling import draw_members, spread_rows
 from hyperloom.ops.smoothing import smoothing_operator
 from hyperloom.training.dynamic import DynamicBatches, Inputs
-from hyperloom.training.full_batch import Supervision
 
 
 @pytest.fixture(autouse=True)
@@ -176,7 +175,7 @@ def test_a_batch_has_the_loss_and_gradient_of_the_whole_network(static, form, ca
     options = {"k": 3, "clusters": 3, "candidates": candidates}
     network = DHGNN(4, 12, 3, 3, dropout=0, static_layer=static, **options).double()
     x, hypergraph, labels = signal(60, 4).detach(), random_hypergraph(60, 30), np.arange(60) % 3
-    known = Supervision(labels, np.array([3, 17, 40]), np.array([5, 58]))
+    known = split_of(labels, np.array([3, 17, 40]), np.array([5, 58]))
     inputs = Inputs(network, form(x.numpy()), smoothing_operator(hypergraph))
     batches = DynamicBatches(network, inputs, network.layers[0].draws(hypergraph, "cpu"), known, 8)
     loss, (logits, rows_labels) = next(batches.gradients()), batches.validation()
@@ -190,9 +189,9 @@ def test_a_batch_has_the_loss_and_gradient_of_the_whole_network(static, form, ca
 
 
 @pytest.mark.parametrize("stop", [1, 2, 3, 5])
-def test_the_weights_and_what_is_carried_are_all_that_later_epochs_need(stop):
+def test_the_weights_and_the_state_are_all_that_later_epochs_need(stop):
     x, hypergraph = signal(60, 4).detach().numpy(), random_hypergraph(60, 30)
-    known = Supervision(np.arange(60) % 3, np.arange(40), np.arange(40, 60))
+    known = split_of(np.arange(60) % 3, np.arange(40), np.arange(40, 60))
 
     def start():
         network = DHGNN(4, 12, 3, 3, dropout=0, k=3, clusters=3, refresh=3)
@@ -207,7 +206,9 @@ def test_the_weights_and_what_is_carried_are_all_that_later_epochs_need(stop):
     (network, batches), (other, resumed) = start(), start()
     run(batches, stop)
     other.load_state_dict(network.state_dict())
-    vars(resumed).update({name: deepcopy(getattr(batches, name)) for name in batches.carried})
+    vars(resumed).update(
+        {name: deepcopy(getattr(batches, name)) for name in batches.state_attributes}
+    )
     assert_close(run(resumed, 3), run(batches, 3), rtol=0, atol=0)
 
 

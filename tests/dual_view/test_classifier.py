@@ -9,7 +9,8 @@ from reference import communities, hide
 
 import hyperloom as hl
 from hyperloom.datasets.attributed import amgcn
-from hyperloom.estimators.dual_view import DualViewClassifier
+from hyperloom.estimators import DualViewClassifier
+from hyperloom.structure.interface import NewRows
 
 pytestmark = pytest.mark.filterwarnings("ignore::hyperloom.Notice")
 
@@ -79,8 +80,10 @@ def test_shared_attributes_are_the_columns_and_new_rows_join_them():
     model = fit(WORDS, builder="shared", epochs=1)
     built = model.hypergraph_.group("shared attributes")
     assert_array_equal(built.incidence().toarray(), WORDS.toarray())
-    _, arrival = model.structure_.attach(model.views_, model.views_.matrices, None, 200)
-    assert_array_equal(arrival.memberships.toarray(), WORDS.toarray())
+    context = model.model_.context
+    new = NewRows(200, context.views.matrices, {})
+    attachment = context.structure.views["attributes"].attach(new, context.views)
+    assert_array_equal(attachment.memberships.toarray(), WORDS.toarray())
 
 
 def test_named_nodes_and_several_given_groups():

@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse as sp
 import torch
 import torch.nn.functional as F
-from reference import dense_smoothing, random_hypergraph, signal
+from reference import dense_smoothing, random_hypergraph, signal, split_of
 from torch.autograd import gradcheck
 from torch.func import functional_call
 from torch.testing import assert_close
@@ -15,7 +15,6 @@ from hyperloom.nn.dual_view import DualViewHGNN
 from hyperloom.nn.randomness import seeded
 from hyperloom.ops import SparseMatrix
 from hyperloom.training.co_training import CoTraining, choose_prior, choose_sharpness, consensus
-from hyperloom.training.full_batch import Supervision
 
 VIEWS = [random_hypergraph(9, 4, seed=1), random_hypergraph(9, 12, seed=2)]
 X = signal(9, 5).detach()
@@ -94,7 +93,7 @@ def test_impossible_shapes_are_refused():
 
 def test_the_loss_and_its_gradients_follow_the_formula():
     network, y, rows = make(), torch.arange(9) % 3, torch.arange(6)
-    given = Supervision(y.numpy(), rows.numpy(), np.arange(6, 9))
+    given = split_of(y.numpy(), rows.numpy(), np.arange(6, 9))
     objective = CoTraining(network, X, VIEWS, given, agreement=2.0, weigh=True)
     for _ in range(6):
         network.zero_grad()

@@ -19,7 +19,7 @@ from sklearn.preprocessing import normalize
 import hyperloom as hl
 from hyperloom.estimators.embedder import Embedder
 from hyperloom.experiments.embeddings import EXPERIMENTS
-from hyperloom.structure.fitted import typical_degree
+from hyperloom.structure.hypergraph import typical_degree
 
 pytestmark = pytest.mark.filterwarnings("ignore::hyperloom.Notice")
 methods = pytest.mark.parametrize("method", ["spectral", "contrastive"])
@@ -86,7 +86,7 @@ def test_the_columns_vary_alike_so_that_standardising_them_does_no_harm():
 def test_counts_are_weighed_as_in_tf_idf():
     flags = COUNTS > 0
     expected = TfidfTransformer().fit_transform(flags).toarray()
-    assert_allclose(embed(flags).views_.matrices["X"].toarray(), expected, atol=1e-6)
+    assert_allclose(embed(flags).model_.context.views.matrices["X"].toarray(), expected, atol=1e-6)
 
 
 def test_built_hyperedges_get_their_weight_and_given_ones_keep_theirs():

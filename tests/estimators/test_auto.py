@@ -3,13 +3,15 @@ import time
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from reference import communities, hide
+from reference import communities, hide, split_of
 from scipy.special import softmax
 from sklearn.ensemble import RandomForestClassifier
 
 import hyperloom as hl
-from hyperloom.estimators.auto import Plan
-from hyperloom.estimators.blending import _unseen_answers, blend_weights
+from hyperloom.learners.blend_weights import blend_weights, cross_validated
+from hyperloom.learners.forest import Forest
+from hyperloom.learners.interface import Run
+from hyperloom.tasks import Classification
 
 pytestmark = pytest.mark.filterwarnings("ignore::hyperloom.Notice")
 X, Y, H = communities(450)
@@ -41,13 +43,18 @@ def test_signal_in_the_links_alone():
 def test_the_weights_recover_a_calibrated_blend():
     logits = RNG.standard_normal((3, 5000, 4))
     truth = (2 * logits[0] + 0.5 * logits[1] + RNG.gumbel(size=(5000, 4))).argmax(axis=1)
-    assert_allclose(blend_weights(np.log(softmax(logits, axis=2)), truth), [2, 0.5, 0], atol=0.1)
+    task = Classification(np.arange(4))
+    assert_allclose(
+        blend_weights(task, np.log(softmax(logits, axis=2)), truth), [2, 0.5, 0], atol=0.1
+    )
 
 
 def test_choosing_among_members_of_noise_earns_no_score():
     evidence, truth = RNG.standard_normal((40, 200, 2)), RNG.integers(2, size=200)
-    chosen = np.tensordot(blend_weights(evidence, truth), evidence, 1).argmax(axis=1)
-    assert (_unseen_answers(evidence, truth) == truth).mean() < 0.58 < (chosen == truth).mean()
+    task = Classification(np.arange(2))
+    unseen = cross_validated(task, evidence, truth, truth >= 0).argmax(axis=1)
+    chosen = np.tensordot(blend_weights(task, evidence, truth), evidence, 1).argmax(axis=1)
+    assert (unseen == truth).mean() < 0.58 < (chosen == truth).mean()
 
 
 def test_few_labels_are_all_held_out_in_turn_and_a_lone_label_never():
@@ -58,17 +65,11 @@ def test_few_labels_are_all_held_out_in_turn_and_a_lone_label_never():
 
 
 def test_the_stored_forest_votes_as_scikit_learns():
-    class OnlyTrees(hl.AutoClassifier):
-        def _plans(self, given):
-            return {"forest": Plan("forest")}
-
-    model = OnlyTrees(scale=False).fit(X[:200], Y[:200], validation=[])
-    forest = RandomForestClassifier(
-        max_leaf_nodes=1000, max_samples=200, random_state=model.seed_ % 2**32
-    )
-    assert_allclose(
-        model.transform(X[200:]), forest.fit(X[:200], Y[:200]).predict_proba(X[200:]), atol=1e-6
-    )
+    x, split = X.astype(np.float32), split_of(Y, np.arange(200), VALIDATION[:0])
+    stored = Forest.fit(x, split, Run(7, None))
+    forest = RandomForestClassifier(max_leaf_nodes=1000, max_samples=200, random_state=7)
+    expected = forest.fit(x[:200], Y[:200]).predict_proba(x[200:])
+    assert_allclose(stored.predict(x[200:], split.task), expected, atol=1e-6)
 
 
 def test_a_time_limit_leaves_members_out_and_still_answers(monkeypatch):

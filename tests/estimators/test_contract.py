@@ -1,5 +1,6 @@
 """What every classifier of nodes promises."""
 
+import inspect
 import pickle
 import random
 
@@ -18,7 +19,7 @@ from sklearn.preprocessing import StandardScaler
 
 import hyperloom as hl
 from hyperloom.estimators import MODELS
-from hyperloom.estimators.base import NodeClassifier
+from hyperloom.estimators.predictors import NodeClassifier
 
 NAMES = [name for name, model in MODELS.items() if issubclass(model, NodeClassifier)]
 NEED_BOTH = {"dual-view"}
@@ -104,6 +105,21 @@ def test_a_saved_model_comes_back_whole(name, fitted, tmp_path):
     assert_allclose(
         loaded.predict_proba(*request(name)), model.predict_proba(*request(name)), atol=1e-6
     )
+
+
+def test_keywords_that_are_set_later_wait_for_the_next_fit(name):
+    model = fit(name)
+    before = model.predict_proba(*request(name))
+    changes = {"layers": 1, "hidden": 8, "k": 3, "scale": False, "alpha": 0.1, "self_loops": False}
+    model.set_params(**{key: changes[key] for key in changes.keys() & model.get_params().keys()})
+    for later in (model, pickle.loads(pickle.dumps(model))):
+        assert later.get_params() == model.get_params()
+        assert_allclose(later.predict_proba(*request(name)), before, atol=1e-6)
+
+
+def test_few_classes_with_methods_stand_behind_it(name):
+    ours = [c for c in MODELS[name].__mro__ if c.__module__.startswith("hyperloom.estimators")]
+    assert sum(any(map(inspect.isfunction, vars(c).values())) for c in ours) <= 4
 
 
 def test_missing_structure_is_asked_for(name, fitted):

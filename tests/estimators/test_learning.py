@@ -10,7 +10,7 @@ from reference import communities, dense_smoothing, hide, hypergraphs
 from sklearn.linear_model import LogisticRegression
 
 import hyperloom as hl
-from hyperloom.structure.extension import Arrival, extend
+from hyperloom.structure.extension import Attachment, extend
 
 pytestmark = pytest.mark.filterwarnings("ignore::hyperloom.Notice")
 X, Y, H = communities(300)
@@ -110,7 +110,7 @@ def test_gcn_averages_the_views_probability_graphs(top_k):
         sp.csr_array(hl.build.probability_graph(x, top_k=top_k)).toarray() for x in views.values()
     )
     expected = A / np.sqrt(np.outer(A.sum(axis=0), A.sum(axis=0)))
-    assert_allclose(model.structure_.operator()(torch.eye(300)), expected, atol=1e-5)
+    assert_allclose(model.model_.context.structure.operator(torch.eye(300)), expected, atol=1e-5)
     assert (model.predict(views) == model.transduction_).mean() > 0.9
 
 
@@ -123,7 +123,7 @@ def test_gcn_refuses_hyperedges():
 def test_a_new_node_gets_the_row_that_it_would_have_had(whole):
     incidence = whole.incidence()
     extension = extend(
-        whole.replace(incidence=incidence[:-1]), Arrival(incidence[-1:]), residual=0.25
+        whole.replace(incidence=incidence[:-1]), Attachment(incidence[-1:]), residual=0.25
     )
     identity = torch.eye(whole.n_nodes, dtype=torch.float64)
     expected = (

@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose
 
 import hyperloom as hl
 from hyperloom.estimators import MODELS
-from hyperloom.estimators.text import TextClassifier
+from hyperloom.estimators.predictors import TextClassifier
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 ANSWERS = FIXTURES / "answers.json"

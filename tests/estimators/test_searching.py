@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from reference import communities, hide
 
 import hyperloom as hl
-from hyperloom.estimators import auto
+from hyperloom.learners import auto
 from hyperloom.neighbors import approximate
 from hyperloom.structure import fusion
 

@@ -9,14 +9,18 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+import torch
 from numpy.testing import assert_allclose
 from sklearn.exceptions import NotFittedError
 
 import hyperloom as hl
 from hyperloom import disk
-from hyperloom.estimators import MODELS, replay
-from hyperloom.estimators.base import NodeClassifier
+from hyperloom.estimators import MODELS
+from hyperloom.estimators.predictors import NodeClassifier
+from hyperloom.explanation.nodes import probe_of
 from hyperloom.explanation.shapley import shapley_values
+from hyperloom.structure import probe
+from hyperloom.structure.surroundings import Variants
 
 pytestmark = pytest.mark.filterwarnings("ignore::hyperloom.Notice")
 
@@ -55,9 +59,10 @@ def fitted(name, features=True):
 
 
 def replayed(model, row, keep=True):
-    found = replay.Replay(model, row)
+    found = probe_of(model.model_, row)
     widths = (found.features.nnz, len(found.around.edges))
-    return found(replay.Variants(*(np.full((1, width), keep) for width in widths)))[0]
+    replay = model.model_.fitted.replay(found, torch.device("cpu"))
+    return replay(Variants(*(np.full((1, width), keep) for width in widths)))[0]
 
 
 def test_shapley_values_are_exact_for_pairs_and_add_up():
@@ -76,7 +81,11 @@ def test_shapley_values_are_exact_for_pairs_and_add_up():
 @pytest.mark.parametrize("name", NAMES)
 def test_removing_what_is_named_costs_more_than_removing_at_random(name):
     model = fitted(name)
-    assert_allclose(removal["rerun"](model, model.labels_), model.label_distributions_, atol=1e-4)
+    assert_allclose(
+        removal["rerun"](model.model_.fitted, model.model_.trained_on),
+        model.label_distributions_,
+        atol=1e-4,
+    )
     rows = ROWS[:2] if name in ("auto", "module") else ROWS
     falls = removal["falls"](model, rows, np.random.default_rng(0))
     if name == "spreading":
@@ -132,7 +141,7 @@ def test_a_released_file_is_explained_and_stays_as_it_was(name, tmp_path):
     assert json.loads(json.dumps(why.as_dict()))["prediction"] == model.transduction_[3]
     assert why.hyperedges
     assert why.members
-    if len(model.validation_folds_) == 1:
+    if not model.refitted_:
         assert not {member.id for member in why.members} & set(model.validation_rows_)
 
 
@@ -194,7 +203,7 @@ def test_shared_attributes_and_built_links_have_names():
 
 @pytest.mark.parametrize("name", ["hgnn", "dhgnn"])
 def test_the_strongest_is_found_among_more_than_can_be_weighed(name, monkeypatch):
-    monkeypatch.setattr(replay, "_NODES_A_HOP", 400)
+    monkeypatch.setattr(probe, "_NODES_A_HOP", 400)
     rng = np.random.default_rng(0)
     words = np.zeros((N, 1_000))
     words[np.arange(N), 997 + Y] = words[125, :997:3] = 1

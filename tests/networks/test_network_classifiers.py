@@ -1,5 +1,7 @@
 """What these estimators promise beyond the contract that all classifiers share."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -11,10 +13,12 @@ from torch.testing import assert_close
 
 import hyperloom as hl
 from hyperloom.estimators import MODELS, ModuleClassifier, PoolingClassifier
+from hyperloom.learners.networks.pooling import pooling
+from hyperloom.learners.recipes import RECIPES, network
 from hyperloom.nn.hypergcn import MediatorGraph
 from hyperloom.ops.pooling import pools
-from hyperloom.structure import newcomers
-from hyperloom.structure.extension import Arrival, OwnEdges
+from hyperloom.structure import pool_extension
+from hyperloom.structure.extension import Attachment, OwnEdges
 
 pytestmark = pytest.mark.filterwarnings("ignore::hyperloom.Notice")
 
@@ -24,14 +28,16 @@ X, Y, HYPERGRAPH = ALL_X[:150], ALL_Y[:150], hl.Hypergraph(ALL_H[:150])
 REQUEST = ALL_X[150:], hl.Hypergraph(ALL_H[150:])
 
 
-def arrivals(n_new=6):
+def attachments(n_new=6):
     """Return a weighted hypergraph of 9 nodes with an empty hyperedge, and nodes that join it."""
     whole = random_hypergraph(9 + n_new, 8, seed=1, density=0.4)
     H = whole.incidence().toarray()
     H[:9, 0], H[9, 0] = 0, 1
     members = random_hypergraph(n_new, 9, seed=2).incidence()
     own_edges = [OwnEdges(members, np.linspace(0.5, 2, n_new), 0.7)]
-    return hl.Hypergraph(H[:9], weights=whole.edge_weights), Arrival(sp.csr_array(H[9:]), own_edges)
+    return hl.Hypergraph(H[:9], weights=whole.edge_weights), Attachment(
+        sp.csr_array(H[9:]), own_edges
+    )
 
 
 @pytest.mark.parametrize(
@@ -48,20 +54,24 @@ def test_a_new_node_hears_what_it_would_as_the_only_addition(pooled):
         edges = pooled(to_edges, x).tanh()
         return to_nodes.mean(edges, -1.5) + to_nodes.attend(edges, edges[:, 2:])
 
-    (hypergraph, arrival), x, notes = arrivals(), signal(15, 4), []
-    layer(x[:9], newcomers.noting(hypergraph, x, notes))
-    together = layer(x[9:], newcomers.joining(hypergraph, arrival, x, notes))
+    (hypergraph, attachment), x, notes = attachments(), signal(15, 4), []
+    layer(x[:9], pool_extension.recording(hypergraph, x, notes))
+    together = layer(x[9:], pool_extension.extended(hypergraph, attachment, x, notes))
     for row in range(6):
-        grown = newcomers.grown(hypergraph, newcomers.select(arrival, slice(row, row + 1)))
+        grown = pool_extension.with_new_nodes(
+            hypergraph, pool_extension.select(attachment, slice(row, row + 1))
+        )
         assert_close(together[row], layer(x[[*range(9), 9 + row]], grown)[-1])
 
 
 def test_fitted_nodes_keep_their_degrees_when_a_new_node_joins():
     hypergraph = hl.Hypergraph.from_edges([[0, 1], [1, 2]])
     x, notes = torch.tensor([[1.0], [10.0], [100.0]]), []
-    newcomers.noting(hypergraph, x, notes).to_edges.mean(x, power=1)
+    pool_extension.recording(hypergraph, x, notes).to_edges.mean(x, power=1)
     own = OwnEdges(sp.csr_array([[0, 0, 1.0]]), np.ones(1), 3.0)
-    to_edges, _ = newcomers.joining(hypergraph, Arrival(sp.csr_array([[1.0, 0]]), [own]), x, notes)
+    to_edges, _ = pool_extension.extended(
+        hypergraph, Attachment(sp.csr_array([[1.0, 0]]), [own]), x, notes
+    )
     # The degrees are 1, 2 and 1, and the new node's is 4.
     expected = torch.tensor([[(1 + 20 + 4 * 7) / 7], [(100 + 4 * 7) / 5]])
     assert_close(to_edges.mean(torch.tensor([[7.0]]), power=1), expected)
@@ -70,10 +80,10 @@ def test_fitted_nodes_keep_their_degrees_when_a_new_node_joins():
 def test_a_new_node_is_an_end_or_a_mediator():
     hypergraph, notes = hl.Hypergraph.from_edges([[0, 1, 2]]), []
     scores = torch.tensor([[0.0], [1.0], [2.0]])
-    MediatorGraph(scores, newcomers.noting(hypergraph, scores, notes))(torch.eye(3, 4))
+    MediatorGraph(scores, pool_extension.recording(hypergraph, scores, notes))(torch.eye(3, 4))
     nothing = OwnEdges(sp.csr_array((4, 3)), np.zeros(4), 1.0)
-    joining = newcomers.joining(
-        hypergraph, Arrival(sp.csr_array(np.ones((4, 1))), [nothing]), scores, notes
+    joining = pool_extension.extended(
+        hypergraph, Attachment(sp.csr_array(np.ones((4, 1))), [nothing]), scores, notes
     )
     graph = MediatorGraph(torch.tensor([[-1.0], [5.0], [0.5], [2.0]]), joining)
     # A link in a hyperedge of four weighs 1/5. The fitted nodes keep their degree of 5/3.
@@ -94,7 +104,7 @@ def test_a_new_node_is_an_end_or_a_mediator():
 def test_variants_answer_new_rows_in_batches_of_any_size(name, keywords, monkeypatch):
     model = MODELS[name](epochs=30, **keywords).fit(X, hide(Y), HYPERGRAPH)
     together = model.predict_proba(*REQUEST)
-    monkeypatch.setattr(newcomers, "_MEMBERSHIPS_AT_ONCE", 5)
+    monkeypatch.setattr(pool_extension, "_MEMBERSHIPS_AT_ONCE", 5)
     assert_allclose(model.predict_proba(*REQUEST), together, atol=1e-5)
     assert (together.argmax(axis=1) == ALL_Y[150:]).mean() > 0.9
 
@@ -127,7 +137,8 @@ def test_the_faster_objectives_train_as_the_full_batch_does(name, monkeypatch):
         return [*model.history_.loss, *model.history_.validation_loss]
 
     tuned = fit()
-    monkeypatch.setattr(MODELS[name], "_objective", PoolingClassifier._objective)
+    build = RECIPES[name].trainer(None).learner.architecture.build
+    monkeypatch.setitem(RECIPES, name, network(pooling("plain", build)))
     assert_allclose(tuned, fit(), atol=1e-4)
 
 
@@ -148,7 +159,8 @@ def test_a_subclass_needs_only_its_network():
 
     mine = Mine(layers=1, epochs=20, self_loops=False).fit(X, hide(Y), HYPERGRAPH)
     theirs = hl.HGNNClassifier(layers=1, epochs=1, residual=0).fit(X, hide(Y), HYPERGRAPH)
-    theirs._adopt({k: v.numpy() for k, v in mine.network_.state_dict().items()}, 6)
+    fitted = replace(theirs.model_.fitted, weights=mine.model_.fitted.weights)
+    theirs.model_ = replace(theirs.model_, fitted=fitted)
     assert_allclose(mine.predict_proba(*REQUEST), theirs.predict_proba(*REQUEST), atol=1e-5)
 
 

@@ -11,7 +11,10 @@ from typer.testing import CliRunner
 
 from hyperloom.cli.app import app
 from hyperloom.estimators import MODELS
+from hyperloom.learners.interface import Outputs
+from hyperloom.model import FittedRows
 from hyperloom.report import atlas
+from hyperloom.text.context import TextContext
 
 PAGE = Path("run/report.html")
 FIT = "fit table.parquet --label label --members members.parquet --set epochs=5"
@@ -195,7 +198,10 @@ def test_the_sample_is_bounded_and_starts_with_the_pinned_rows(name, monkeypatch
     monkeypatch.setattr(atlas, "MOST_SEARCHED", 10_000)
     n_rows = 13_000
     nodes = np.array([name.format(row) for row in range(n_rows)], dtype=object)
-    model = SimpleNamespace(nodes_=nodes, embedding_=np.zeros((n_rows, 2)), texts_=nodes)
+    rows = FittedRows(nodes, Outputs(None, np.zeros((n_rows, 2))))
+    model = SimpleNamespace(
+        rows=rows, task=None, reads_texts=True, context=TextContext(nodes, None)
+    )
     data = atlas.atlas(model, [12_345, 7, 12_345])
     assert len(atlas.as_json(data)) <= atlas.MOST_BYTES
     assert 1_000 < len(set(data["ids"])) == len(data["ids"]) <= atlas.MOST_SEARCHED

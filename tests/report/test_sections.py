@@ -10,6 +10,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import hyperloom as hl
 from hyperloom.cli.evaluation import evaluate
+from hyperloom.learners.interface import Outputs, Summary
 from hyperloom.projection import project
 from hyperloom.report import doubts
 from hyperloom.report.curves import chart
@@ -17,9 +18,8 @@ from hyperloom.report.highlights import runs
 from hyperloom.report.judged import Judged, class_scores, commonest_mistakes, confusion
 from hyperloom.report.sizes import histogram
 from hyperloom.report.suggestions import worth_labelling
-from hyperloom.report.verdict import reads_hyperedges, verdict
+from hyperloom.report.verdict import verdict
 from hyperloom.text.explanation import Word
-from hyperloom.training.full_batch import Supervision
 
 NO_ROWS = np.empty(0, dtype=int)
 
@@ -33,7 +33,8 @@ def judge(wins, losses, rows=100, members=None, features=("X",)):
     if members:
         names = ("random forest", "label spreading")
         metrics["members"] = {n: {"accuracy": a} for n, a in zip(names, members, strict=False)}
-    return verdict(SimpleNamespace(feature_views_=features), metrics)
+    fitted = SimpleNamespace(summary=Summary(plain_members=["random forest"]))
+    return verdict(SimpleNamespace(featureless=not features, fitted=fitted), metrics)
 
 
 @pytest.mark.parametrize(
@@ -63,11 +64,9 @@ def test_a_blend_credits_the_hypergraph_only_for_its_members_gain(wins, members,
 def test_the_verdict_knows_which_members_read_hyperedges():
     X, y, H = communities(60)
     model = hl.AutoClassifier(epochs=1).fit(X, y, hl.Hypergraph.from_incidence(H), np.arange(9))
-    plans = model._plans(Supervision(y, np.arange(3), NO_ROWS))
-    assert len(plans) > 8
-    assert {name for name in plans if reads_hyperedges(name)} == {
-        name for name, plan in plans.items() if plan.part != "none"
-    }
+    plain = ["logistic regression", "random forest", "multi-layer perceptron"]
+    assert len(model.leaderboard_) > 8
+    assert model.model_.fitted.summary.plain_members == plain
 
 
 @pytest.mark.parametrize("model", [hl.HGNNClassifier(dropout=0.0), hl.AutoClassifier(epochs=30)])
@@ -75,7 +74,7 @@ def test_held_out_rows_are_judged_before_they_are_learnt(model):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(100, 200)), rng.integers(2, size=100)
     model.fit(X, y, hl.Hypergraph.from_incidence(np.eye(100)))
-    metrics, judged = evaluate(model, y, NO_ROWS)
+    metrics, judged = evaluate(model.model_, y, NO_ROWS)
     right = (judged.answers == judged.truth).sum()
     assert right / len(judged.rows) == metrics["validation"]["accuracy"] < 0.75
     assert (model.transduction_ == y)[judged.rows].mean() > 0.9
@@ -117,7 +116,7 @@ def test_wrong_labels_are_doubted_although_the_network_learnt_them(with_features
     model = hl.HGNNClassifier(dropout=0.0, weight_decay=0.0, residual=0.8, hidden=128)
     model.fit(X, labels, hl.Hypergraph.from_incidence(H), validation=[])
     assert (model.transduction_ == labels)[wrong].mean() > 0.6
-    found = doubts.doubted_labels(model)
+    found = doubts.doubted_labels(model.model_)
     caught = np.isin(found.rows, wrong)
     assert caught.sum() >= 7
     assert caught.mean() > 0.7
@@ -132,7 +131,7 @@ def test_wrong_labels_of_texts_are_doubted():
     ]
     labels, wrong = planted(y, 6)
     model = hl.HyperGATClassifier(epochs=20).fit(texts, labels, validation=[])
-    assert set(doubts.doubted_labels(model).rows) == set(wrong)
+    assert set(doubts.doubted_labels(model.model_).rows) == set(wrong)
 
 
 def test_wrong_labels_are_found_beyond_the_random_sample(monkeypatch):
@@ -140,17 +139,18 @@ def test_wrong_labels_are_found_beyond_the_random_sample(monkeypatch):
     y = np.arange(1_500) % 3
     labels, wrong = planted(y, 15)
     X = 6 * np.eye(3)[y] + np.random.default_rng(0).normal(size=(1_500, 3))
-    found = doubts.doubted_labels(hl.HGNNClassifier(epochs=30).fit(X, labels))
+    found = doubts.doubted_labels(hl.HGNNClassifier(epochs=30).fit(X, labels).model_)
     assert (found.examined, set(found.rows)) == (200, set(wrong))
 
 
 def test_rows_worth_labelling_are_unsure_unlabelled_and_unlike():
     first = np.array([0.5, 0.5, 0.51, 0.52, 0.53, 0.6, *[0.99] * 14])
+    embedding = np.array([0, 0, 1, 1, 1, *range(5, 20)])[:, None]
     model = SimpleNamespace(
-        labels_=np.array([0, *[-1] * 19]),
-        classes_=[0, 1],
-        label_distributions_=np.column_stack([first, 1 - first]),
-        embedding_=np.array([0, 0, 1, 1, 1, *range(5, 20)])[:, None],
+        labels=SimpleNamespace(targets=np.array([0, *[-1] * 19])),
+        task=SimpleNamespace(classes=[0, 1]),
+        rows=SimpleNamespace(outputs=Outputs(np.column_stack([first, 1 - first]), embedding)),
+        featureless=False,
     )
     assert worth_labelling(model, np.array([1]), 2).tolist() == [2, 5]
 

@@ -8,8 +8,9 @@ from numpy.testing import assert_array_equal
 from reference import communities, hide
 
 import hyperloom as hl
-from hyperloom.estimators import MODELS, smoothing
-from hyperloom.estimators.text import TextClassifier
+from hyperloom.estimators import MODELS
+from hyperloom.estimators.predictors import TextClassifier
+from hyperloom.learners.networks import large
 from hyperloom.training import checkpoints, loop
 
 pytestmark = pytest.mark.filterwarnings("ignore::hyperloom.Notice")
@@ -127,7 +128,7 @@ def test_a_fit_resumes_with_the_batches_that_it_began_with(epochs, monkeypatch, 
     expected = fit()
     stop, epochs.count = epochs.count - 2, 0
     interrupted(tmp_path / "x", epochs, stop)
-    monkeypatch.setattr(smoothing, "capacity", lambda device: 1_000)
+    monkeypatch.setattr(large, "capacity", lambda device: 1_000)
     with hl.checkpoints(tmp_path / "x"):
         found = fit()
     assert_array_equal(found.embedding_, expected.embedding_)

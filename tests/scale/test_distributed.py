@@ -43,7 +43,11 @@ def start():
 
     def team(size, *command, folders=None):
         shared = os.environ | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port()}
-        shared |= {"WORLD_SIZE": str(size), "PYTHONPATH": str(HERE.parent), "OMP_NUM_THREADS": "1"}
+        shared |= {
+            "WORLD_SIZE": str(size),
+            "PYTHONPATH": os.pathsep.join(sys.path),
+            "OMP_NUM_THREADS": "1",
+        }
         for rank in range(size):
             variables, folder = shared | {"RANK": str(rank)}, folders and folders[rank]
             command_line = [sys.executable, *command]

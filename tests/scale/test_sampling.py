@@ -9,8 +9,9 @@ from reference import communities, hide, random_hypergraph
 
 import hyperloom as hl
 from hyperloom import disk, kernels
-from hyperloom.estimators import MODELS, smoothing
+from hyperloom.estimators import MODELS
 from hyperloom.io import model_file
+from hyperloom.learners.networks import large
 from hyperloom.nn import dropout
 from hyperloom.nn.randomness import seeded, sharing
 from hyperloom.ops.smoothing import smoothing_operator
@@ -67,7 +68,7 @@ def test_sampled_batches_learn_and_report_the_exact_score(name):
 
 def test_batches_are_chosen_when_the_full_one_would_not_fit(monkeypatch):
     assert hl.HGNNClassifier(epochs=1).fit(X, hide(Y), HYPERGRAPH).batch_size_ is None
-    monkeypatch.setattr(smoothing, "capacity", lambda device: 100_000)
+    monkeypatch.setattr(large, "capacity", lambda device: 100_000)
     with pytest.warns(hl.Notice, match="sampled batches"):
         assert hl.HGNNClassifier(epochs=1).fit(X, hide(Y), HYPERGRAPH).batch_size_ == 16
 
@@ -97,7 +98,7 @@ def test_mapped_features_stay_on_disk_and_give_the_same_answers(mapped, dtype, k
     assert_allclose(found.label_distributions_, expected.label_distributions_, atol=1e-5)
     found.save(tmp_path / "model")
     loaded, request = hl.load(tmp_path / "model"), (x[:5], hl.Hypergraph(H[:5]))
-    assert all(disk.on_disk(model.views_.matrices["X"]) for model in (found, loaded))
+    assert all(disk.on_disk(model.model_.context.views.matrices["X"]) for model in (found, loaded))
     assert_allclose(loaded.predict_proba(*request), expected.predict_proba(*request), atol=1e-5)
 
 
@@ -106,14 +107,14 @@ def test_a_mapped_view_is_joined_with_others_on_disk(mapped):
         hl.HGNNClassifier(epochs=4).fit({"a": first, "b": X[:, :2]}, hide(Y), HYPERGRAPH)
         for first in (mapped(X), X)
     )
-    assert disk.on_disk(found._features())
+    assert disk.on_disk(found.model_.context.features())
     assert_allclose(found.label_distributions_, expected.label_distributions_, atol=1e-5)
 
 
 def test_mapped_counts_become_sparse(mapped):
     counts = np.random.default_rng(0).poisson(0.1, (300, 50))
     found, expected = (
-        hl.HGNNClassifier(epochs=1).fit(x, hide(Y), HYPERGRAPH)._features()
+        hl.HGNNClassifier(epochs=1).fit(x, hide(Y), HYPERGRAPH).model_.context.features()
         for x in (mapped(counts), counts)
     )
     assert sp.issparse(found)

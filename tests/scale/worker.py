@@ -14,7 +14,10 @@ import hyperloom as hl
 from hyperloom import disk
 from hyperloom.distributed import partition
 from hyperloom.distributed.group import joined
-from hyperloom.estimators import MODELS, smoothing, teamwork
+from hyperloom.estimators import MODELS
+from hyperloom.learners.networks import large
+from hyperloom.learners.processes import follow, release
+from hyperloom.learners.recipes import DISTRIBUTED
 from hyperloom.training.adam import Adam
 from hyperloom.training.checkpoints import Checkpointer
 
@@ -36,11 +39,11 @@ def texts(**keywords):
 
 def with_shards(sizes, **keywords):
     """The first shard is a single node, or empty."""
-    smoothing.partition = lambda _, count: np.split(np.arange(150), sizes[: count - 1])
+    large.partition = lambda _, count: np.split(np.arange(150), sizes[: count - 1])
     try:
         return nodes(**keywords)
     finally:
-        smoothing.partition = partition.partition
+        large.partition = partition.partition
 
 
 def reordered():
@@ -124,13 +127,13 @@ if __name__ == "__main__":
     results = {}
     with joined() as group:
         if group.rank:
-            teamwork.follow(group)
+            follow(group, DISTRIBUTED)
         else:
             for name, case in CASES.items():
                 before = group.bytes_sent
                 results |= {f"group {name} {key}": value for key, value in outcome(case).items()}
                 results[f"bytes {name}"] = group.bytes_sent - before
-            teamwork.dismiss(group)
+            release(group)
     if results:
         for name, case in CASES.items():
             results |= {f"alone {name} {key}": value for key, value in outcome(case).items()}

@@ -2,19 +2,22 @@ from collections import Counter
 
 import numpy as np
 import pytest
+import torch
 from numpy.testing import assert_allclose
+from reference import split_of
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 from text.tickets import tickets
 
-from hyperloom.estimators import text_members
-from hyperloom.estimators.text_members import LinearMember
+from hyperloom.learners.interface import Run
+from hyperloom.learners.texts import svm
+from hyperloom.text.context import TextContext
 from hyperloom.text.grams import Reading
 from hyperloom.text.tokens import tokenize
-from hyperloom.training.full_batch import Supervision
 
 TEXTS = tickets()[0]
-GIVEN = Supervision(np.arange(40) % 2, np.arange(30), np.arange(30, 40))
+GIVEN = split_of(np.arange(40) % 2, np.arange(30), np.arange(30, 40))
+RUN = Run(0, torch.device("cpu"))
 
 
 def counts(kind, *texts):
@@ -42,18 +45,18 @@ def test_runs_of_letters():
 
 @pytest.mark.parametrize("bayes", [False, True])
 def test_a_linear_member_agrees_with_a_dense_reference(bayes):
-    reading, member = Reading(tokenize(TEXTS), None), LinearMember("terms", bayes, 2, seed=0)
-    member.learn(reading, GIVEN)
+    member = svm.SVMLearner("terms", bayes).fit(TextContext(TEXTS, None), GIVEN, RUN)
     x = TfidfVectorizer(sublinear_tf=True).fit(TEXTS[:30]).transform(TEXTS).toarray()
     if bayes:
         p, q = (1 + (x[code:30:2] > 0).sum(axis=0) for code in (1, 0))
         x *= np.abs(np.log((p / p.sum()) / (q / q.sum()))) ** 0.5
-    margins = LinearSVC().fit(x[:30], GIVEN.labels[:30]).decision_function(x)
-    assert_allclose(member.answer(reading).embedding / 4, np.c_[-margins, margins], atol=0.03)
+    margins = LinearSVC().fit(x[:30], GIVEN.targets[:30]).decision_function(x)
+    assert_allclose(member.outputs(RUN.device).embedding / 4, np.c_[-margins, margins], atol=0.03)
 
 
 def test_only_the_commonest_features_are_kept(monkeypatch):
-    monkeypatch.setattr(text_members, "_MOST_WEIGHTS", 4)
-    member = LinearMember("pairs", True, 2, seed=0)
-    member.learn(Reading(tokenize(["a b c", "b d a"] * 20), None), GIVEN)
-    assert (sorted(member.names_), member.weights_.shape) == (["a", "b"], (2, 2))
+    monkeypatch.setattr(svm, "_MOST_WEIGHTS", 4)
+    member = svm.SVMLearner("pairs", True).fit(
+        TextContext(["a b c", "b d a"] * 20, None), GIVEN, RUN
+    )
+    assert (sorted(member.names), member.weights.shape) == (["a", "b"], (2, 2))

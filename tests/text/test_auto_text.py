@@ -10,9 +10,9 @@ from sklearn.base import clone
 from text.tickets import MARKERS, tickets
 
 from hyperloom import InputError, Notice, load
-from hyperloom.estimators import hypergat
-from hyperloom.estimators.auto_text import AutoTextClassifier
+from hyperloom.estimators import AutoTextClassifier
 from hyperloom.experiments.auto_text import EXPERIMENTS
+from hyperloom.learners.texts import hypergat
 
 pytestmark = pytest.mark.filterwarnings("ignore::hyperloom.Notice")
 TEXTS, LABELS = tickets()
@@ -47,8 +47,8 @@ def test_it_answers_for_unlabelled_and_new_texts(model):
 
 def test_every_member_ends_by_learning_from_every_label(model):
     own = {f"own{row}" for row in range(40)}
-    assert own <= set(model._members["naive-bayes svm, words"].names_)
-    assert own <= set(model._members["hypergat"].vocabulary_.terms)
+    assert own <= set(model.model_.fitted.members["naive-bayes svm, words"].names)
+    assert own <= set(model.model_.fitted.members["hypergat"].vocabulary.terms)
 
 
 def test_validation_texts_are_never_trained_on():
@@ -89,7 +89,7 @@ def test_the_marker_word_ranks_first_and_matters_most(model):
 def test_the_linear_members_weights_add_up_to_the_log_odds():
     labels = ["other" if row % 5 == 0 else label for row, label in enumerate(LABELS)]
     model = AutoTextClassifier().fit(TEXTS, labels, [])
-    del model.weights_["hypergat"]
+    del model.model_.fitted.weights["hypergat"]
     for text in [*NEW[:3], "Invoices, invoice! Qqq. The app crashed in the garden, in the garden."]:
         why = model.explain(text)
         moved = logit(why.confidence) - log_odds(model, "", why.prediction)

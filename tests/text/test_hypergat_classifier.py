@@ -11,7 +11,7 @@ from text.tickets import MARKERS, tickets
 
 from hyperloom import InputError, Notice, load
 from hyperloom.datasets.corpora import Corpus
-from hyperloom.estimators.hypergat import HyperGATClassifier
+from hyperloom.estimators import HyperGATClassifier
 from hyperloom.experiments.protocol import inductive
 
 pytestmark = pytest.mark.filterwarnings("ignore::hyperloom.Notice")

@@ -9,7 +9,7 @@ from text.tickets import MARKERS, tickets
 from typer.testing import CliRunner
 
 from hyperloom.cli.app import app
-from hyperloom.estimators.hypergat import HyperGATClassifier
+from hyperloom.estimators import HyperGATClassifier
 
 FIT = "fit tickets.csv --text body --label team"
 

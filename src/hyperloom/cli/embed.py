@@ -14,13 +14,15 @@ from hyperloom.cli.report import REPORT, write_embed_report
 from hyperloom.cli.summary import describe
 from hyperloom.cli.terminal import say
 from hyperloom.errors import InputError, counted
+from hyperloom.features import Views
 from hyperloom.io.model_file import MODEL_FILE
 from hyperloom.io.result_folder import ResultFolder, result_folder
 from hyperloom.io.results import write_table
 from hyperloom.io.tables.views import MATRIX_ENDINGS
+from hyperloom.persist.files import ROWS_FILE
 from hyperloom.report.wording import embedded
 
-RESULTS = ("embeddings.parquet", "hyperedges.parquet", MODEL_FILE, REPORT)
+RESULTS = ("embeddings.parquet", "hyperedges.parquet", MODEL_FILE, ROWS_FILE, REPORT)
 NO_TABLE = Path()
 """Stands in `Files` for a TABLE that was left out."""
 
@@ -55,18 +57,18 @@ def _embed(files: Files, ignore: list[str], keywords: dict[str, Any], folder: Re
     start = time.perf_counter()
     model.fit(inputs.X, hypergraph=inputs.hypergraph)
     seconds = time.perf_counter() - start
-    model.nodes_, model.source_ = inputs.ids.to_numpy(dtype=object), inputs.source
+    fitted = model.model_ = model.model_.read_from(inputs.source, inputs.ids.to_numpy(object))
     hyperedges = _hyperedge_table(model)
 
     with folder.staged() as stage:
         write_table(outputs.embeddings(inputs.ids, model.embedding_), stage / "embeddings.parquet")
         write_table(hyperedges, stage / "hyperedges.parquet")
         model.save(stage / MODEL_FILE)
-        write_embed_report(stage / REPORT, table.name, inputs, model)
+        write_embed_report(stage / REPORT, table.name, inputs, fitted)
     say(f"{table.name}: {counted(len(inputs.ids), 'node')}")
-    describe(inputs, model)
+    describe(inputs, fitted)
     say()
-    say(f"{embedded(model)} ({model.method}, {seconds:.1f} s)")
+    say(f"{embedded(fitted)} ({model.method}, {seconds:.1f} s)")
 
 
 def _refuse_table_options(files: Files, ignore: list[str]) -> None:
@@ -84,9 +86,9 @@ def _hyperedge_table(model: Any) -> pd.DataFrame:
     ids: list[Any] = []
     sources: list[str] = []
     for group in model.edge_groups_:
-        around_nodes = group.graph or group.name in model.structure_.built
+        around_nodes = group.graph or group not in model.model_.context.structure.given_groups
         ids.extend(model.nodes_ if around_nodes else model.hypergraph_.edges[group.span])
-        name = "features" if group.name == model.views_.SINGLE and around_nodes else group.name
+        name = "features" if group.name == Views.SINGLE and around_nodes else group.name
         sources += [name] * (group.stop - group.start)
     table = outputs.embeddings(pd.Index(ids, dtype=str), model.edge_embedding_)
     table.insert(1, "source", sources)

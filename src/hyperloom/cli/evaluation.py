@@ -5,40 +5,40 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hyperloom.estimators.baseline import baseline
-from hyperloom.estimators.scores import scores
-from hyperloom.estimators.text import TextClassifier
-from hyperloom.estimators.text_baseline import text_baseline
+from hyperloom.learners.baseline import node_baseline, text_baseline
+from hyperloom.model import Model
 from hyperloom.report.judged import Judged
+from hyperloom.tasks import Split
 
 
-def evaluate(model: Any, labels: np.ndarray, test: np.ndarray) -> tuple[dict[str, Any], Judged]:
+def evaluate(model: Model, labels: np.ndarray, test: np.ndarray) -> tuple[dict[str, Any], Judged]:
     """Score the model, and a baseline on the test rows or else on the validation rows.
 
     The baseline learns from the same labels as the model that gave the score beside it.
     """
-    known, held_out = np.flatnonzero(model.labels_ >= 0), model.validation_rows_
+    task, (targets, validation, _) = model.task, model.labels
+    known, rows = np.flatnonzero(task.labelled(targets)), test if len(test) else validation.rows
     metrics: dict[str, Any] = {"validation": None, "test": None, "baseline": None}
-    if len(held_out):
-        metrics["validation"] = model.validation_scores_ | {"rows": len(held_out)}
-    rows = test if len(test) else held_out
+    if model.validation_scores:
+        metrics["validation"] = model.validation_scores | {"rows": len(validation.rows)}
     # Classes that occur only among the test rows get codes that no answer has.
-    codes, classes = pd.factorize(np.concatenate([model.classes_, labels[rows]]))
-    truth = codes[len(model.classes_) :]
+    codes, classes = pd.factorize(np.concatenate([task.classes, labels[rows]]))
+    truth = codes[task.n_outputs :]
     if len(test):
-        answers = model.label_distributions_[test].argmax(axis=1)
-        metrics["test"] = scores(truth, answers) | {"rows": len(test)}
-        trials = [(known if model.refitted_ else np.setdiff1d(known, held_out), test)]
+        prediction = model.rows.outputs.prediction[test]
+        metrics["test"] = task.scores(truth, prediction) | {"rows": len(test)}
+        folds = [model.trained_on._replace(validation=test)]
     else:
-        answers = model.validation_answers_
-        trials = [(np.setdiff1d(known, fold), fold) for fold in model.validation_folds_]
-        if not isinstance(model, TextClassifier) and not model.views_.matrices:
+        prediction = validation.prediction
+        folds = [Split(task, targets, np.setdiff1d(known, one), one) for one in validation.folds]
+        if not model.reads_texts and not model.context.views.matrices:
             # The most frequent class outside a fold tends to be one that is rare inside it.
-            trials = [(known, held_out)]
+            folds = [Split(task, targets, known, rows)]
+    answers = prediction.argmax(axis=1)
     if len(rows):
-        names, parts = zip(*(_baseline(model, *trial) for trial in trials), strict=True)
-        plain = np.concatenate(parts)
-        metrics["baseline"] = scores(truth, plain) | {
+        names, parts = zip(*(_baseline(model, fold) for fold in folds), strict=True)
+        plain = np.vstack(parts).argmax(axis=1)
+        metrics["baseline"] = task.scores(truth, np.vstack(parts)) | {
             "name": names[0],
             "on": "test" if len(test) else "validation",
             "only_model_right": int(((answers == truth) & (plain != truth)).sum()),
@@ -47,7 +47,7 @@ def evaluate(model: Any, labels: np.ndarray, test: np.ndarray) -> tuple[dict[str
     return metrics, Judged(rows, truth, answers, classes)
 
 
-def _baseline(model: Any, train: np.ndarray, rows: np.ndarray) -> tuple[str, np.ndarray]:
-    if isinstance(model, TextClassifier):
-        return text_baseline(model.texts_, model.labels_, train, rows)
-    return baseline(model.views_, model.labels_, train, rows)
+def _baseline(model: Model, split: Split) -> tuple[str, np.ndarray]:
+    if model.reads_texts:
+        return text_baseline(model.context.texts, split)
+    return node_baseline(model.context.views, split)

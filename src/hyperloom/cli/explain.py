@@ -22,12 +22,11 @@ def run_explain(
         raise InputError('Give either the ID of a fitted row, or a new text with --text "...".')
 
     from hyperloom.estimators import load
-    from hyperloom.estimators.text import TextClassifier
 
     model = load(run).set_params(device=device)
-    if not hasattr(model, "explain"):
+    if model.model_.task is None:
         raise InputError(f"{run} holds vectors, but no answers. Name a folder that fit wrote.")
-    if reads_texts := isinstance(model, TextClassifier):
+    if reads_texts := model.model_.reads_texts:
         subject = model.texts_[row_of(row_id, model.nodes_, run)] if text is None else text
     elif text is None:
         subject = model.nodes_[row_of(row_id, model.nodes_, run)]

@@ -18,12 +18,14 @@ from hyperloom.io.result_folder import ResultFolder, result_folder
 from hyperloom.io.results import write_table
 from hyperloom.io.tables import Table
 from hyperloom.io.tables.labels import read_labels, read_split
+from hyperloom.persist.files import ROWS_FILE
 
 RESULTS = (
     "predictions.csv",
     "predictions.parquet",
     "embeddings.parquet",
     MODEL_FILE,
+    ROWS_FILE,
     "metrics.json",
     REPORT,
 )
@@ -79,7 +81,7 @@ def _fit(
 
     model = _model_type(model_name, roles.text is not None)(unlabeled=None)
     model.set_params(**keywords)
-    if launch.rank() is not None and not model.shares_training:
+    if launch.rank() is not None and not model.recipe.distributed:
         notify(f"The model {model.model_name} trains in the first process alone. The others wait.")
     labelled = pd.notna(labels)
     test, validation = (np.flatnonzero(labelled & (split == part)) for part in ("test", "val"))
@@ -99,19 +101,21 @@ def _fit(
         structure = {} if inputs.hypergraph is None else {"hypergraph": inputs.hypergraph}
         model.fit(inputs.X, y, validation=validation if len(validation) else None, **structure)
         seconds = time.perf_counter() - start
-        model.nodes_, model.source_ = inputs.ids.to_numpy(dtype=object), inputs.source
-        scores, judged = evaluate(model, labels, test)
+        fitted = model.model_ = model.model_.read_from(inputs.source, inputs.ids.to_numpy(object))
+        scores, judged = evaluate(fitted, labels, test)
         metrics = {"model": model.model_name, "seconds": seconds} | scores
-        if hasattr(model, "standings_"):
-            metrics["members"] = model.standings_
+        if members := fitted.fitted.summary.members:
+            metrics["members"] = members
         with folder.staged() as stage:
             _write_results(stage, inputs.ids, model, metrics)
-            write_fit_report(stage / REPORT, table.name, inputs, model, metrics, judged)
-    print_summary(table.name, inputs, model, metrics)
+            write_fit_report(stage / REPORT, table.name, inputs, fitted, metrics, judged)
+    print_summary(table.name, inputs, fitted, metrics)
 
 
 def _write_results(folder: Path, ids: pd.Index, model: Any, metrics: dict[str, Any]) -> None:
-    answers = outputs.predictions(ids, model.classes_, model.label_distributions_)
+    answers = outputs.predictions(
+        ids, model.model_.task.table(model.model_.rows.outputs.prediction)
+    )
     write_table(answers, folder / "predictions.csv", exact_copy="predictions.parquet")
     write_table(answers, folder / "predictions.parquet")
     write_table(outputs.embeddings(ids, model.embedding_), folder / "embeddings.parquet")
@@ -121,8 +125,7 @@ def _write_results(folder: Path, ids: pd.Index, model: Any, metrics: dict[str, A
 
 def _model_type(name: str, for_texts: bool) -> Any:
     from hyperloom.estimators import MODELS
-    from hyperloom.estimators.base import NodeClassifier
-    from hyperloom.estimators.text import TextClassifier
+    from hyperloom.estimators.predictors import NodeClassifier, TextClassifier
 
     node_models, text_models = (
         [known for known, model in MODELS.items() if issubclass(model, base)]

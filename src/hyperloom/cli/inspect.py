@@ -16,11 +16,12 @@ from hyperloom.io.files import ending
 from hyperloom.io.hypergraphs import formats
 from hyperloom.io.hypergraphs.hif import is_hif
 from hyperloom.io.hypergraphs.records import Records
-from hyperloom.io.model_file import MODEL_FILE, read_model
+from hyperloom.io.model_file import MODEL_FILE
 from hyperloom.io.tables import Table, read_table
 from hyperloom.io.tables.labels import read_ids
 from hyperloom.io.tables.values import read_features
 from hyperloom.io.tables.views import MATRIX_ENDINGS, open_matrix
+from hyperloom.persist import files
 
 _MOST_SHOWN = 20
 _VALUES_AT_ONCE = 2**22
@@ -52,7 +53,7 @@ def describe(
     """Return what a file holds and how it was read, as JSON values."""
     kind = formats.FORMATS.get(ending(path), formats.MEMBERSHIPS)
     if ending(path) == ".safetensors" or (path / MODEL_FILE).is_file():
-        facts = _model(path / MODEL_FILE if path.is_dir() else path)
+        facts = _model(path)
     elif path.suffix.lower() in MATRIX_ENDINGS:
         facts = _matrix(open_matrix(path))
     elif kind is formats.MEMBERSHIPS or (kind is formats.HIF and not is_hif(path, encoding)):
@@ -132,18 +133,17 @@ def _hypergraph(records: Records, format_name: str) -> dict[str, Any]:
 
 
 def _model(path: Path) -> dict[str, Any]:
-    content = read_model(path)
-    try:
-        state = content["state"]
-        facts = {"kind": "model"} | {key: content[key] for key in ("model", "written_by")}
-        if state.get("classes_") is not None:
-            facts["classes"] = state["classes_"].tolist()
-        if hypergraph := state.get("structure_", {}).get("hypergraph"):
-            facts |= {"n_nodes": hypergraph.n_nodes, "n_edges": hypergraph.n_edges}
-            facts["groups"] = [group.name for group in hypergraph.groups]
-        return facts | {"keywords": content["keywords"]}
-    except (LookupError, TypeError, AttributeError):
-        raise InputError(f"{path} holds no hyperloom model. Name one that fit wrote.") from None
+    model, rows = files.read(path)
+    facts = {"kind": "model"} | {key: model[key] for key in ("model", "written_by")}
+    if model["task"]:
+        facts |= {
+            key: value.tolist() for key, value in model["task"][1].items() if key == "classes"
+        }
+    _, context = (isinstance(rows, dict) and rows["context"]) or model["context"]
+    if hypergraph := context.get("structure", ("", {}))[1].get("hypergraph"):
+        facts["n_nodes"] = len(rows["ids"]) if isinstance(rows, dict) else None
+        facts |= {"n_edges": hypergraph.n_edges, "groups": [g.name for g in hypergraph.groups]}
+    return facts | {"keywords": model["keywords"]}
 
 
 def _text(value: Any) -> str:

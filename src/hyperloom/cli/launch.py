@@ -26,7 +26,7 @@ def leading() -> Iterator[None]:
     if rank() is None:
         yield
         return
-    from hyperloom.estimators.teamwork import dismiss
+    from hyperloom.learners.processes import release
 
     with _joined() as group:
         try:
@@ -34,17 +34,18 @@ def leading() -> Iterator[None]:
         except InputError:
             # The leader's message says all, so those who wait leave without one of their own.
             if not group.training:
-                dismiss(group)
+                release(group)
             raise
-        dismiss(group)
+        release(group)
 
 
 def run_follower() -> None:
     """Train what the first process sends. This one reads and writes no file of the user's."""
-    from hyperloom.estimators.teamwork import follow
+    from hyperloom.learners.processes import follow
+    from hyperloom.learners.recipes import DISTRIBUTED
 
     with reporting(), _joined() as group:
-        follow(group)
+        follow(group, DISTRIBUTED)
 
 
 @contextmanager

@@ -19,18 +19,10 @@ def input_paths(files: Files) -> list[Path]:
     ]
 
 
-def predictions(ids: pd.Index, classes: np.ndarray, probabilities: np.ndarray) -> pd.DataFrame:
-    """Return the table of answers: id, prediction, confidence, and one probability per class."""
-    best = pd.Categorical.from_codes(probabilities.argmax(axis=1), classes)
-    probabilities = probabilities.astype(np.float32)
-    return pd.DataFrame(
-        {
-            "id": ids,
-            "prediction": best,
-            "confidence": probabilities.max(axis=1),
-            **{f"p_{name}": column for name, column in zip(classes, probabilities.T, strict=True)},
-        }
-    )
+def predictions(ids: pd.Index, answers: pd.DataFrame) -> pd.DataFrame:
+    """Return a task's table of answers, led by the ids."""
+    answers.insert(0, "id", ids)
+    return answers
 
 
 def embeddings(ids: pd.Index, vectors: np.ndarray) -> pd.DataFrame:

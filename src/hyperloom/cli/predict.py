@@ -41,29 +41,28 @@ def run_predict(
     table, files = open_table(files, with_structure=not no_structure)
 
     from hyperloom.estimators import load
-    from hyperloom.estimators.text import TextClassifier
 
-    model = load(run).set_params(device=device)
-    if not hasattr(model, "predict_proba"):
+    estimator = load(run, rows=False).set_params(device=device)
+    if (model := estimator.model_).task is None:
         raise InputError(f"{run} holds vectors, but no classes. Name a folder that fit wrote.")
-    fitted_id = model.source_.get("id")
+    fitted_id = model.source.get("id")
     as_at_fit = fitted_id and table.find(fitted_id)
     id_column, ids = read_ids(table, as_at_fit if files.id_column is None else files.id_column)
     if fitted_id and not as_at_fit and files.id_column is None:
         notify(f"{table.name} has no column {fitted_id!r}, so its rows are numbered from 0.")
     request = _Request(model, table, files, ids, id_column)
-    if isinstance(model, TextClassifier):
+    if model.reads_texts:
         arguments = [request.texts(text)]
     elif text is not None:
-        raise InputError(f"The model {model.model_name} does not read texts. Drop --text.")
+        raise InputError(f"The model {model.name} does not read texts. Drop --text.")
     else:
         arguments = [request.views(), None if no_structure else request.structure(), no_structure]
     for repair in (*table.repairs, *request.repairs):
         notify(repair)
-    probabilities = model.predict_proba(*arguments)
+    answers = model.task.table(estimator.predict_proba(*arguments))
     check_target(out, force)  # It may have appeared meanwhile.
     with replacing(out) as draft:
-        write_table(outputs.predictions(ids, model.classes_, probabilities), draft)
+        write_table(outputs.predictions(ids, answers), draft)
     return counted(len(ids), "row")
 
 
@@ -79,12 +78,15 @@ class _Request:
 
     def texts(self, column: str | None) -> pd.Series:
         refuse_structure(self.files)
-        if (column := column or self.model.source_.get("text")) is None:
+        if (column := column or self.model.source.get("text")) is None:
             raise InputError("The model reads texts. Name their column with --text COL.")
         return self.table.text(self.table.column(column, "--text"))
 
     def views(self) -> dict[str, Any] | None:
-        fitted, paths = self.model.views_, pairs(self.files.views, "--view", "NAME=FILE")
+        fitted, paths = (
+            self.model.fitted.context.views,
+            pairs(self.files.views, "--view", "NAME=FILE"),
+        )
         if unknown := [name for name in paths if name not in fitted.encoders]:
             raise InputError(
                 f"The model has no view {unknown[0]!r}. Its views are {list(fitted.matrices)}."
@@ -93,7 +95,7 @@ class _Request:
         for name in fitted.matrices:
             columns = fitted.encoders[name].columns
             kinds = {column.name: column.kind for column in columns or [] if column.used}
-            conventions = self.model.source_.get("conventions", {}).get(
+            conventions = self.model.source.get("conventions", {}).get(
                 TABLE_VIEW if name == fitted.SINGLE and len(fitted.encoders) == 1 else name
             )
             if name in paths:
@@ -110,8 +112,8 @@ class _Request:
         return views or None
 
     def structure(self) -> Hypergraph | None:
-        groups, files = self.model.structure_.given_groups, self.files
-        columns = self.model.source_.get("group_by", {})
+        groups, files = self.model.fitted.context.structure.given_groups, self.files
+        columns = self.model.source.get("group_by", {})
         graphs = [group.name for group in groups if group.graph]
         lists = [group.name for group in groups if not group.graph and group.name not in columns]
         parts = {}
@@ -128,7 +130,7 @@ class _Request:
                 parts[name] = group_by(self.table, named.get(name, column))
 
         flags = {
-            name: self.model.source_.get("flags", {}).get(name, "--members") + " FILE"
+            name: self.model.source.get("flags", {}).get(name, "--members") + " FILE"
             for name in lists
         }
         flags |= dict.fromkeys(graphs, "--edges FILE") | dict.fromkeys(columns, "--group-by COL")
@@ -138,7 +140,7 @@ class _Request:
             if not files.has_structure:
                 instead = (
                     ", or --no-structure to answer from features alone"
-                    if self.model.views_.matrices
+                    if self.model.fitted.context.views.matrices
                     else ""
                 )
                 raise InputError(f"The model was fitted with structure. Pass {missing}{instead}.")
@@ -158,7 +160,7 @@ class _Request:
         return hypergraph
 
     def _links(self, name: str, spec: str) -> Hypergraph:
-        fitted = pd.Index(self.model.nodes_).astype(str)
+        fitted = pd.Index(self.model.link_ids).astype(str)
         links, notes = read_links(spec, self.ids, fitted, self.files.encoding)
         self.repairs += notes
         linked = np.unique(links.indices)
@@ -166,13 +168,13 @@ class _Request:
 
     def _with_fitted_ids(self, name: str, part: Hypergraph) -> Hypergraph:
         """A file's ids are text, but a model that was fitted in Python may have others."""
-        if self.model.source_:
+        if self.model.source:
             return part
         by_text = {str(edge): edge for edge in self._fitted_edges(name).tolist()}
         return part.replace(edges=[by_text.get(edge, edge) for edge in part.edges])
 
     def _fitted_edges(self, name: str) -> np.ndarray:
-        hypergraph = self.model.hypergraph_
+        hypergraph = self.model.fitted.context.structure.hypergraph
         group = next(group for group in hypergraph.groups if group.name == name)
         return edge_ids(hypergraph, group.span)
 

@@ -1,17 +1,20 @@
 """The commands' ``report.html``. Its libraries are imported only once there is a fitted model."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hyperloom.cli.inputs import Inputs
 from hyperloom.cli.summary import reading
 from hyperloom.report.judged import Judged
 
+if TYPE_CHECKING:
+    from hyperloom.model import Model
+
 REPORT = "report.html"
 
 
 def write_fit_report(
-    path: Path, name: str, inputs: Inputs, model: Any, metrics: dict[str, Any], judged: Judged
+    path: Path, name: str, inputs: Inputs, model: "Model", metrics: dict[str, Any], judged: Judged
 ) -> None:
     """Write the page of a classifier that was fitted on the table `name`."""
     from hyperloom.report.page import classifier_page
@@ -19,7 +22,7 @@ def write_fit_report(
     path.write_text(classifier_page(name, reading(inputs, model), model, metrics, judged), "utf-8")
 
 
-def write_embed_report(path: Path, name: str, inputs: Inputs, model: Any) -> None:
+def write_embed_report(path: Path, name: str, inputs: Inputs, model: "Model") -> None:
     """Write the page of an embedder that was fitted on the table `name`."""
     from hyperloom.report.page import embedder_page
 

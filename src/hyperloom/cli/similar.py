@@ -1,4 +1,4 @@
-"""``hyperloom similar``. It reads the model file's arrays, and so never waits for torch."""
+"""``hyperloom similar``. It reads the model's arrays, and so never waits for torch."""
 
 import json
 from pathlib import Path
@@ -9,13 +9,14 @@ from hyperloom.arrays import reciprocal
 from hyperloom.cli.options import row_of
 from hyperloom.cli.terminal import say, say_table
 from hyperloom.errors import InputError, counted, notify
-from hyperloom.io.model_file import MODEL_FILE, read_model
+from hyperloom.persist import files
 
 
 def run_similar(run: Path, row_id: str, k: int, as_json: bool) -> None:
     """Print the `k` other rows whose vectors have the largest cosine with that of `row_id`."""
-    state = read_model(run / MODEL_FILE if run.is_dir() else run)["state"]
-    ids, vectors = state["nodes_"], state["embedding_"]
+    if isinstance(rows := files.read(run).rows, str):
+        raise InputError(rows)
+    ids, vectors = rows["ids"], rows["outputs"]["embedding"]
     row = row_of(row_id, ids, run)
     scales = reciprocal(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)))
     if not scales[row]:

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections import defaultdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hyperloom.cli.inputs import Inputs
 from hyperloom.cli.terminal import say, say_table
@@ -11,7 +11,9 @@ from hyperloom.io.tables import listed
 from hyperloom.report import wording
 from hyperloom.report.verdict import verdict
 
-_MOST_TOPICS = 8
+if TYPE_CHECKING:
+    from hyperloom.model import Model
+
 _READINGS = {
     "number": "numbers",
     "date": "dates",
@@ -21,7 +23,7 @@ _READINGS = {
 }
 
 
-def print_summary(name: str, inputs: Inputs, model: Any, metrics: dict[str, Any]) -> None:
+def print_summary(name: str, inputs: Inputs, model: "Model", metrics: dict[str, Any]) -> None:
     say(f"{name}: {wording.overview(model)}")
     describe(inputs, model)
     _section("Members", _members(metrics))
@@ -36,38 +38,23 @@ def print_summary(name: str, inputs: Inputs, model: Any, metrics: dict[str, Any]
     say()
 
 
-def describe(inputs: Inputs, model: Any) -> None:
+def describe(inputs: Inputs, model: "Model") -> None:
     """Print how the input was read, and the weights of its views."""
     for title, rows in reading(inputs, model).items():
         _section(title, rows)
-    if len(shares := getattr(model, "view_weights_", {})) > 1:
+    if not model.reads_texts and len(shares := model.context.view_weights) > 1:
         _section("Features", [[view, f"weight {share:.0%}"] for view, share in shares.items()])
 
 
-def reading(inputs: Inputs, model: Any) -> dict[str, list[list[str]]]:
+def reading(inputs: Inputs, model: "Model") -> dict[str, list[list[str]]]:
     """Return how the input was read, as rows under titles. The report shows them too."""
     of_texts = "text" in inputs.source
-    encoders = {} if of_texts else model.views_.encoders
+    encoders = {} if of_texts else model.context.views.encoders
     return {
         "Columns": _columns(inputs, encoders),
         "Repairs": [[line] for line in (*inputs.repairs, *_filled_gaps(encoders))],
-        "Structure": _text_structure(model) if of_texts else _structure(model),
+        "Structure": [*map(list, model.fitted.summary.notes)] if of_texts else _structure(model),
     }
-
-
-def _text_structure(model: Any) -> list[list[str]]:
-    if not hasattr(model, "topics_"):
-        return []
-    spellings, stemmer = model.vocabulary_.spellings, model.vocabulary_.stemmer
-    stemmed = f", stemmed as {stemmer.title()}" if stemmer else ""
-    rows = [["words", counted(len(spellings), "term") + stemmed]]
-    if model.sentences:
-        rows.append(["sentences", "one hyperedge each"])
-    for number, terms in enumerate(model.topics_[:_MOST_TOPICS]):
-        rows.append([f"topic {number}", " ".join(spellings[terms])])
-    if (others := len(model.topics_) - _MOST_TOPICS) > 0:
-        rows.append(["", f"and {counted(others, 'more topic')}"])
-    return rows
 
 
 def _section(title: str, rows: list[list[str]]) -> None:
@@ -106,19 +93,22 @@ def _filled_gaps(encoders: dict[str, Any]) -> list[str]:
     return lines
 
 
-def _structure(model: Any) -> list[list[str]]:
+def _structure(model: "Model") -> list[list[str]]:
     groups = wording.weighted_groups(model).values()
     rows = [
         [title, what, f"weight {share:.0%}" * (len(groups) > 1)] for title, what, share in groups
     ]
-    if hasattr(model, "clusters_"):
-        attention = ", ".join(f"{kind} {share:.0%}" for kind, share in model.attention_.items())
+    if shares := model.rows.outputs.edge_attention:
+        attention = ", ".join(f"{kind} {share:.0%}" for kind, share in shares.items())
         rows.append(["dynamic", f"rebuilt in each layer; attention to {attention}", ""])
-    if model.n_isolated_:
-        rows.append(["isolated", f"{counted(model.n_isolated_, 'row')} in no hyperedge", ""])
+    if model.context.n_isolated:
+        rows.append(["isolated", f"{counted(model.context.n_isolated, 'row')} in no hyperedge", ""])
+    if model.task and (count := model.n_unreached):
+        reason = "no label reaches them, so they got the overall shares"
+        rows.append(["unreached", f"{counted(count, 'row')}: {reason}", ""])
     if left_out := wording.left_out_of_given(model):
         rows.append(["left out", left_out, ""])
-    if residual := getattr(model, "residual_", 0):
+    if residual := model.context.structure.residual:
         rows.append(["residual", f"each row keeps {residual:.0%} of its own values", ""])
     return rows
 

@@ -2,13 +2,15 @@
 
 import sys
 from collections.abc import Mapping
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from hyperloom.cli.catalog import Catalog
 from hyperloom.cli.options import choose, choose_model, keywords, pairs
 from hyperloom.errors import InputError
 from hyperloom.io.files import check_file, split_spec
+from hyperloom.settings import NODE_MODELS, SETTINGS, TEXT_MODELS
+from hyperloom.settings.rules import check_settings
 
 
 def check_usage(command: str, given: Mapping[str, Any]) -> None:
@@ -22,14 +24,14 @@ def check_usage(command: str, given: Mapping[str, Any]) -> None:
 
 
 def _check_model(given: Mapping[str, Any], changed: Mapping[str, Any]) -> None:
-    catalog, name = Catalog(), "embedder"
+    name = "embedder"
     if "model" in given:
-        families = catalog.models("NodeClassifier"), catalog.models("TextClassifier")
-        name = choose_model(given["model"], given["text"] is not None, *families)
-    known = catalog.keywords(name)
+        name = choose_model(given["model"], given["text"] is not None, NODE_MODELS, TEXT_MODELS)
+    known = sorted(field.name for field in fields(SETTINGS[name]))
     for keyword in changed:
         if keyword not in known:
             choose(keyword, known, f"{name} keyword")
+    check_settings(SETTINGS[name](**changed))
 
 
 def _check_paths(given: Mapping[str, Any]) -> None:

@@ -41,8 +41,8 @@ class DataParallel:
     def validation(self) -> tuple[Tensor, Tensor] | None:
         if (held_out := self.part.validation()) is None:
             return None
-        logits, labels = map(self._group.gathered, held_out)
-        return None if self._group.rank else (logits, labels)
+        outputs, targets = map(self._group.gathered, held_out)
+        return None if self._group.rank else (outputs, targets)
 
     def finish(self) -> None:
         """End the training, on the leader and on any follower that `Finished` did not reach."""

@@ -1,24 +1,25 @@
 """The models, as scikit-learn estimators."""
 
-from hyperloom.estimators.auto import AutoClassifier
-from hyperloom.estimators.auto_text import AutoTextClassifier
-from hyperloom.estimators.dhgnn import DHGNNClassifier
-from hyperloom.estimators.dual_view import DualViewClassifier
+from hyperloom.estimators.base import MODELS, load
 from hyperloom.estimators.embedder import Embedder
-from hyperloom.estimators.hgnn import ChebyshevClassifier, GCNClassifier, HGNNClassifier
-from hyperloom.estimators.hypergat import HyperGATClassifier
-from hyperloom.estimators.module import ModuleClassifier
-from hyperloom.estimators.networks import (
+from hyperloom.estimators.nodes import (
     AllSetClassifier,
+    AutoClassifier,
+    ChebyshevClassifier,
+    DHGNNClassifier,
+    DualViewClassifier,
     EDHNNClassifier,
+    GCNClassifier,
+    HGNNClassifier,
     HGNNPlusClassifier,
     HNHNClassifier,
     HyperGCNClassifier,
+    ModuleClassifier,
     PoolingClassifier,
+    SpreadingClassifier,
     UniGCNIIClassifier,
 )
-from hyperloom.estimators.spreading import SpreadingClassifier
-from hyperloom.estimators.storage import MODELS, load
+from hyperloom.estimators.texts import AutoTextClassifier, HyperGATClassifier
 
 __all__ = [
     "MODELS",

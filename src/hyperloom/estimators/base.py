@@ -1,69 +1,84 @@
-"""The contract that every classifier of nodes follows."""
+"""What every estimator has: checked keywords, a fit that is all or nothing, and its files."""
 
-from collections.abc import Mapping
-from typing import Any, Self
+import difflib
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
-import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils import TransformerTags
 from sklearn.utils.validation import check_is_fitted
 
-from hyperloom.arrays import Matrix
-from hyperloom.errors import InputError, counted
-from hyperloom.estimators.classifier import Answers, Classifier, required
-from hyperloom.estimators.memory import require_memory
-from hyperloom.estimators.nodes import NodeEstimator
-from hyperloom.estimators.rows import Rows, align, position_of
-from hyperloom.estimators.settings import (
-    settings,
-)
-from hyperloom.explanation.evidence import NodeExplanation
-from hyperloom.hypergraph import Hypergraph
+from hyperloom import __version__
+from hyperloom.devices import resolve_device
+from hyperloom.errors import InputError
+from hyperloom.learners.interface import Fitted, Outputs, Run
+from hyperloom.memory import explaining_exhaustion
+from hyperloom.model import Model
 from hyperloom.nn.randomness import seeded
-from hyperloom.structure.extension import Arrival
-from hyperloom.training.full_batch import Supervision
+from hyperloom.persist import files
+from hyperloom.settings.common import Settings
+from hyperloom.settings.rules import check_settings
+from hyperloom.tasks import Task
+from hyperloom.training.checkpoints import current_checkpointer
+
+MODELS: dict[str, type["Estimator"]] = {}
+"""Every model by the name that `--model` and model files use."""
+
+_Value = TypeVar("_Value")
 
 
-@settings
-class NodeClassifier(NodeEstimator, Classifier):
-    """Learns from the labelled rows, answers for all of them, and later for new ones.
+class Attribute(Generic[_Value]):
+    """An attribute of a fitted estimator, which is read from its `Model`."""
 
-    Its keywords and attributes are those of `NodeEstimator` and `Classifier`.
+    def __init__(self, read: Callable[[Any], _Value]) -> None:
+        self._read = read
+
+    def __get__(self, estimator: Any, owner: Any = None) -> _Value:
+        if estimator is None:
+            return self  # type: ignore[return-value]
+        check_is_fitted(estimator)
+        return self._read(estimator.model_)
+
+
+class Estimator(BaseEstimator, Settings):
+    """A scikit-learn shell around a `Model`. ``class X(..., name="x")`` registers it.
+
+    Attributes
+    ----------
+    model_ : Model
+        All that was fitted. It never changes: only the next `fit` reads the keywords again.
+    nodes_, embedding_ : arrays with one row per fitted row
+        The rows' ids, and their vectors.
     """
 
-    def fit(
-        self, X: Any, y: Any, hypergraph: Hypergraph | None = None, validation: Any = None
-    ) -> Self:
-        """Fit on all rows, labelled or not. An error or Ctrl-C leaves an earlier fit as it was.
+    model_: Model
+    model_name: ClassVar[str]
 
-        Parameters
-        ----------
-        X : array, sparse matrix, tensor, DataFrame, dict of those by view name, or None
-            A DataFrame is joined to named nodes by its index; an array is taken in their order.
-        y : one label per row, with None or NaN for a row without
-        hypergraph : Hypergraph, optional
-            By default, hyperedges are built from the features.
-        validation : row positions or a mask, optional
-            These rows choose, and are never trained on. By default a fifth of the labelled rows
-            choose, and the final model then learns from every label.
-        """
-        return self._fit_afresh(X, required(y), hypergraph, validation)
+    nodes_ = Attribute(lambda model: model.rows.ids)
+    embedding_ = Attribute(lambda model: model.rows.outputs.embedding)
 
-    def fit_predict(
-        self, X: Any, y: Any, hypergraph: Hypergraph | None = None, validation: Any = None
-    ) -> np.ndarray:
-        """Fit, and return `transduction_`."""
-        return self.fit(X, y, hypergraph, validation).transduction_
+    def __init_subclass__(cls, name: str | None = None, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if name is not None:
+            cls.model_name = name
+            MODELS[name] = cls
 
-    def fit_transform(
-        self, X: Any, y: Any, hypergraph: Hypergraph | None = None, validation: Any = None
-    ) -> np.ndarray:
-        """Fit, and return `embedding_`."""
-        return self.fit(X, y, hypergraph, validation).embedding_
+    def set_params(self, **keywords: Any) -> Self:
+        """Set keywords, as in scikit-learn. Of a fitted model, they change only the device."""
+        known = self.get_params()
+        for name in keywords.keys() - known.keys():
+            near = difflib.get_close_matches(name, known, n=1)
+            hint = f"Did you mean {near[0]!r}?" if near else f"It has {', '.join(known)}."
+            hint = "Only auto takes a time limit." if name == "time_limit" else hint
+            raise InputError(f"The model {self.model_name} has no keyword {name!r}. {hint}")
+        return super().set_params(**keywords)
 
-    def predict_proba(
-        self, X: Any, hypergraph: Hypergraph | None = None, no_structure: bool = False
-    ) -> np.ndarray:
-        """Return the class probabilities of new nodes, each of which is answered on its own.
+    def transform(self, X: Any = None, hypergraph: Any = None, no_structure: bool = False) -> Any:
+        """Return the embeddings of new rows, each of which is answered on its own.
 
         Parameters
         ----------
@@ -74,87 +89,80 @@ class NodeClassifier(NodeEstimator, Classifier):
         no_structure : bool
             Answer from features alone, although the model was fitted with a hypergraph.
         """
-        return self._answer_new(X, hypergraph, no_structure).probabilities
+        return self._outputs(X, hypergraph, no_structure).embedding
 
-    def predict(
-        self, X: Any, hypergraph: Hypergraph | None = None, no_structure: bool = False
-    ) -> np.ndarray:
-        """Return the classes of new nodes. See `predict_proba`."""
-        best = self.predict_proba(X, hypergraph, no_structure).argmax(axis=1)
-        return self.classes_[best]
-
-    def transform(
-        self, X: Any, hypergraph: Hypergraph | None = None, no_structure: bool = False
-    ) -> np.ndarray:
-        """Return the embeddings of new nodes. See `predict_proba`."""
-        return self._answer_new(X, hypergraph, no_structure).embedding
-
-    def explain(self, id: Any) -> NodeExplanation:
-        """Return a fitted row's answer, with the hyperedges, members and features that drove it.
-
-        `id` is one of `nodes_`. The members are those whose labels the model was trained on.
-        """
-        # It reruns every kind of model, and they all import this module.
-        from hyperloom.estimators.explaining import explain_row
-
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write what new rows need to `path`, and the fitted rows' own data to a file beside it."""
         check_is_fitted(self)
-        return explain_row(self, position_of(id, self.nodes_))
+        # The machine that opens the file may have no GPU.
+        device = "cpu" if str(self.device) == "cpu" else "auto"
+        keywords = {k: _name_of_code(v) for k, v in vars(self.model_.settings).items()}
+        files.write(self.model_.content(keywords | {"device": device}), Path(path))
 
-    def _connect(
-        self, hypergraph: Hypergraph | None, sources: list[str], given: Supervision
-    ) -> Any:
-        """Return the fitted structure, from the user's hypergraph and the views `sources`."""
+    def _start(self) -> tuple[Self, Run]:
+        """Check the keywords, and return a copy of them that no later change reaches."""
+        check_settings(self)
+        seed = int(np.random.default_rng(self.random_state).integers(2**62))
+        return type(self)(**self.get_params()), Run(seed, resolve_device(self.device), self.verbose)
+
+    @contextmanager
+    def _training(self, run: Run, data: Callable[[], Any] | None) -> Iterator[None]:
+        """Seed a training. A checkpoint knows it by its `data`; without, it cannot be repeated."""
+        options = [self.model_name, run.seed, self.get_params() | {"device": None, "verbose": None}]
+        current_checkpointer().open(
+            data and (lambda: {"data": data(), "options": options, "code": __version__})
+        )
+        with explaining_exhaustion(), seeded(run.seed):
+            yield
+
+    def _outputs(self, X: Any, hypergraph: Any, no_structure: bool) -> Outputs:
+        check_is_fitted(self)
+        return self.model_.predict(X, hypergraph, no_structure, resolve_device(self.device))
+
+    def _restore(self, state: dict[str, Any], context: Any, task: Task) -> Fitted:
+        """Return the `Fitted` that was saved with this estimator's keywords."""
         raise NotImplementedError
 
-    def _choose(self, given: Supervision, final: bool) -> np.ndarray:
-        """Learn from the training rows, choose on the others, and return those rows' class codes.
+    def _open(self, content: files.Content) -> Self:
+        settings = type(self)(**content.model["keywords"])
+        self.model_ = Model.from_content(content, settings, settings._restore)
+        return self
 
-        Unless `final`, `_learn_from_all` follows.
-        """
-        raise NotImplementedError
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags = TransformerTags(preserves_dtype=[])
+        tags.input_tags.sparse = True
+        return tags
 
-    def _learn_from_all(self, given: Supervision) -> None:
-        """Learn again with what `_choose` chose, now that no row is held out."""
-        raise NotImplementedError
+    # scikit-learn pickles estimators to send them to its workers, which need none of the caches.
+    def __getstate__(self) -> dict[str, Any]:
+        model = vars(self).get("model_")
+        return {
+            "keywords": self.get_params(),
+            "files": model and model.content(vars(model.settings)),
+        }
 
-    def _answer(self, matrices: Mapping[str, Matrix], arrival: Arrival) -> Answers:
-        """Answer for new rows."""
-        raise NotImplementedError
-
-    def _fit(self, X: Any, y: Any, hypergraph: Hypergraph | None, validation: Any) -> None:
-        rows = align(X, y, hypergraph)
-        _refuse_label_among_features(rows)
-        given = self._supervise(rows, validation)
-        self._read_features(rows)
-        self._check_memory(rows.n_rows)
-        self.structure_ = self._connect(rows.hypergraph, self._sources(X, hypergraph), given)
-        self._report_gaps_in_structure()
-        with seeded(self.seed_):
-            self._learn(given, self.refitted_)
-
-    def _check_memory(self, n_rows: int) -> None:
-        # The logits, and the probabilities in float64 with their copies.
-        what = f"Answering {counted(n_rows, 'row')} over {len(self.classes_):,} classes"
-        cure = "Merge rare classes, or fit on fewer rows and give the others to predict."
-        require_memory(6 * n_rows * len(self.classes_), what, cure)
-
-    def _learn(self, given: Supervision, refits: bool) -> None:
-        self._score_validation(given.validation, self._choose(given, final=not refits))
-        if refits:
-            self._learn_from_all(given.without_validation())
-
-    def _answer_new(self, X: Any, hypergraph: Hypergraph | None, no_structure: bool) -> Answers:
-        return self._answer(*self._attach(X, hypergraph, no_structure))
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        type(self).__init__(self, **state["keywords"])
+        if state["files"]:
+            self._open(state["files"])
 
 
-def _refuse_label_among_features(rows: Rows) -> None:
-    if (name := getattr(rows.y, "name", None)) is None:
-        return
-    labels = np.asarray(rows.y, dtype=object)
-    known = pd.notna(labels)
-    for view, frame in rows.views.items():
-        if (
-            list(getattr(frame, "columns", ())).count(name) == 1
-            and (frame[name].astype(object).fillna("").to_numpy()[known] == labels[known]).all()
-        ):
-            raise InputError(f"{view} holds the labels, in its column {name!r}. Drop that column.")
+def load(path: str | os.PathLike[str], rows: bool = True) -> Any:
+    """Return the model in a file that `save` wrote, or in a folder that ``hyperloom fit`` wrote.
+
+    The second file is read too if it is there, unless ``rows=False``.
+    """
+    content = files.read(Path(path), rows)
+    try:
+        return MODELS[content.model["model"]](**content.model["keywords"])._open(content)
+    except (LookupError, TypeError, ValueError, RuntimeError) as error:
+        raise InputError(
+            f"{path} holds a model that hyperloom {__version__} cannot restore ({error!r}). "
+            f"It was written by version {content.model['written_by']}; try that or a newer one."
+        ) from None
+
+
+def _name_of_code(value: Any) -> Any:
+    """A file holds no code, so a user's module goes by its name."""
+    return getattr(value, "__name__", type(value).__name__) if callable(value) else value

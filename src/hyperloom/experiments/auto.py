@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from hyperloom import datasets
-from hyperloom.estimators.auto import AutoClassifier
+from hyperloom.estimators import AutoClassifier
 from hyperloom.experiments.protocol import Experiment, Trial, transductive
 
 _HALVES = {

@@ -3,7 +3,7 @@
 from functools import partial
 
 from hyperloom.datasets.corpora import CORPORA, load_corpus
-from hyperloom.estimators.auto_text import AutoTextClassifier
+from hyperloom.estimators import AutoTextClassifier
 from hyperloom.experiments import hypergat
 from hyperloom.experiments.protocol import Experiment, Trial, inductive
 

@@ -4,8 +4,7 @@ from functools import partial
 from typing import Any
 
 from hyperloom import datasets
-from hyperloom.estimators.dhgnn import DHGNNClassifier
-from hyperloom.estimators.hgnn import HGNNClassifier
+from hyperloom.estimators import DHGNNClassifier, HGNNClassifier
 from hyperloom.experiments import hgnn
 from hyperloom.experiments.protocol import Experiment, Trial, transductive
 

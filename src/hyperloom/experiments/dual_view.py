@@ -3,8 +3,7 @@
 from functools import partial
 
 from hyperloom.datasets.attributed import amgcn
-from hyperloom.estimators.dual_view import DualViewClassifier
-from hyperloom.estimators.hgnn import HGNNClassifier
+from hyperloom.estimators import DualViewClassifier, HGNNClassifier
 from hyperloom.experiments.protocol import Experiment, Trial, transductive
 
 _TITLES = {

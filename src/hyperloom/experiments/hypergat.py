@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from hyperloom.datasets.corpora import load_corpus
-from hyperloom.estimators.hypergat import HyperGATClassifier
+from hyperloom.estimators import HyperGATClassifier
 from hyperloom.experiments.protocol import Experiment, Trial, inductive
 
 _VARIANTS: dict[str, dict[str, Any]] = {

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from hyperloom import datasets
+from hyperloom import datasets, tasks
 from hyperloom.datasets import Dataset, Split
 from hyperloom.datasets.download import data_home
 from hyperloom.errors import InputError
 from hyperloom.estimators import GCNClassifier, HGNNClassifier
-from hyperloom.estimators.baseline import baseline
 from hyperloom.experiments.protocol import Experiment, Outcome, Trial, transductive
 from hyperloom.features import Views
+from hyperloom.learners.baseline import node_baseline
 
 _SETS = ("handwritten", "msrc", "bbcsport", "wikipedia", "3sources")
 _LABELLED = 0.1
@@ -50,7 +50,11 @@ def logistic(data: Dataset, split: Callable[[int], Split]) -> Trial:
     def trial(seed: int, keywords: Mapping[str, Any]) -> Outcome:
         train, _, test = split(seed)
         start = time.perf_counter()
-        _, answers = baseline(Views.fit(data.features, scale=True), data.labels, train, test)
+        task, targets = tasks.Classification.read(data.labels, None, "y")
+        _, found = node_baseline(
+            Views.fit(data.features, True), tasks.Split(task, targets, train, test)
+        )
+        answers = task.decide(found)
         return Outcome(np.mean(answers == data.labels[test]), time.perf_counter() - start)
 
     return trial

@@ -3,17 +3,17 @@
 from functools import partial
 
 from hyperloom import datasets
-from hyperloom.estimators import networks
+from hyperloom.estimators import nodes
 from hyperloom.experiments.protocol import Experiment, Trial, transductive
 
 # The published figures are those of DHG-Bench (arXiv 2508.12244), which has none for HGNN+.
-_NETWORKS: list[tuple[str, type[networks.PoolingClassifier], float | None]] = [
-    ("HGNN+", networks.HGNNPlusClassifier, None),
-    ("HNHN", networks.HNHNClassifier, 75.2),
-    ("HyperGCN", networks.HyperGCNClassifier, 78.4),
-    ("UniGCNII", networks.UniGCNIIClassifier, 78.8),
-    ("AllSetTransformer", networks.AllSetClassifier, 78.0),
-    ("ED-HNN", networks.EDHNNClassifier, 78.6),
+_NETWORKS: list[tuple[str, type[nodes.PoolingClassifier], float | None]] = [
+    ("HGNN+", nodes.HGNNPlusClassifier, None),
+    ("HNHN", nodes.HNHNClassifier, 75.2),
+    ("HyperGCN", nodes.HyperGCNClassifier, 78.4),
+    ("UniGCNII", nodes.UniGCNIIClassifier, 78.8),
+    ("AllSetTransformer", nodes.AllSetClassifier, 78.0),
+    ("ED-HNN", nodes.EDHNNClassifier, 78.6),
 ]
 
 

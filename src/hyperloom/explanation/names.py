@@ -6,77 +6,53 @@ import numpy as np
 
 from hyperloom.explanation.cells import cell, plain
 from hyperloom.explanation.evidence import Feature, Hyperedge, Member
-from hyperloom.structure.dual import SharedAttributes
-from hyperloom.structure.graph import FittedGraph
-from hyperloom.structure.matching import edge_ids
+from hyperloom.model import Model
+from hyperloom.structure.probe import Probe
+
+_TITLES = {
+    "given": "{group}: {id}",
+    "graph": "{group}: neighbours of {id}",
+    "neighbors": "nearest neighbours of {id}",
+    "attribute": "rows that share {id}",
+    "link": "{group}: link to {id}",
+    "near": "near row {id}",
+}
 
 
 class Names:
-    """Describes the hyperedges, members and features of a model's fitted `row`.
+    """Describes the hyperedges, members and features of the row under a `probe`."""
 
-    Attributes
-    ----------
-    labels : array
-        The class codes that the final model was trained on, and -1 for other rows.
-    """
-
-    def __init__(self, model: Any, row: int) -> None:
-        self._model, self._row = model, row
-        self._is_graph = isinstance(model.structure_, FittedGraph)
-        self.labels = model.labels_
-        # An older file does not say. Only a model that goes on to refit holds out several folds.
-        if not getattr(model, "refitted_", len(model.validation_folds_) > 1):
-            self.labels = model.labels_.copy()
-            self.labels[model.validation_rows_] = -1
+    def __init__(self, model: Model, probe: Probe) -> None:
+        self._ids, self._context, self._probe = model.rows.ids, model.context, probe
 
     def label(self, row: int) -> Any:
-        return plain(self._model.classes_[self.labels[row]]) if self.labels[row] >= 0 else None
+        """Return a row's label, if the model was trained on it."""
+        split = self._probe.split
+        return split.task.labels(split.targets[[row]])[0] if self._probe.trained[row] else None
 
     def hyperedge(self, edge: int, weight: float) -> Hyperedge:
-        name, group, identifier = self._name(edge)
-        if self._is_graph:
-            others = np.array([edge])
-        else:
-            others = self._model.hypergraph_.transposed()[[edge]].indices
-        labels = self.labels[others[others != self._row]]
-        codes, counts = np.unique(labels[labels >= 0], return_counts=True)
-        order = np.argsort(-counts, kind="stable")
-        classes = self._model.classes_[codes[order]].tolist()
-        make_up = dict(zip(classes, counts[order].tolist(), strict=True))
-        return Hyperedge(name, weight, group, identifier, len(labels) + 1, make_up)
+        probe, (name, group, identifier) = self._probe, self._name(edge)
+        others = probe.around.links.by_edge[[edge]].indices
+        others = others[others != probe.row]
+        labels = probe.split.task.tally(probe.split.targets[others[probe.trained[others]]])
+        return Hyperedge(name, weight, group, identifier, len(others) + 1, labels)
 
-    def member(self, row: int, weight: float, shared: list[int]) -> Member:
+    def member(self, row: int, weight: float, shared: np.ndarray) -> Member:
         edges = [self._name(edge)[0] for edge in shared]
-        return Member(plain(self._model.nodes_[row]), weight, self.label(row), edges)
+        return Member(plain(self._ids[row]), weight, self.label(row), edges)
 
     def feature(self, column: int, weight: float) -> Feature:
-        model = self._model
-        return cell(model.views_, model.feature_views_, column, self._row)._replace(weight=weight)
+        found = cell(self._context.views, self._context.feature_views, column, self._probe.row)
+        return found._replace(weight=weight)
 
     def _name(self, edge: int) -> tuple[str, str, Any]:
         """Return what a hyperedge is called, its group, and its id there."""
-        if self._is_graph:
-            return self._name_link(edge)
-        model, whole, structure = self._model, self._model.hypergraph_, self._model.structure_
-        group = next(group for group in whole.groups if edge < group.stop)
-        given = any(group.name == other.name for other in structure.given_groups)
-        identifier = plain(edge_ids(whole, group.span)[edge - group.start])
-        if given and not group.graph:
-            return f"{group.name}: {identifier}", group.name, identifier
-        for view in getattr(structure, "views", {}).values():
-            if not given and isinstance(view, SharedAttributes):
-                found = cell(model.views_, list(view.views), identifier)
-                return f"rows that share {found.name}", group.name, found.name
-        node = plain(model.nodes_[edge - group.start])
-        if given:
-            return f"{group.name}: neighbours of {node}", group.name, node
-        several = len(whole.groups) - len(structure.given_groups) > 1
-        return f"nearest neighbours of {node}" + several * f" in {group.name}", group.name, node
-
-    def _name_link(self, other: int) -> tuple[str, str, Any]:
-        """In an ordinary graph, the row's hyperedge `other` is its link to that row."""
-        structure, node = self._model.structure_, plain(self._model.nodes_[other])
-        given = structure.hypergraph.incidence()[[self._row]].indices
-        groups = [group.name for group in structure.given_groups if group.start + other in given]
-        title = ", ".join(groups or structure.bandwidths)
-        return f"{title}: link to {node}" if groups else f"near row {node}", title, node
+        structure = self._context.structure
+        kind, group, identifier, views = structure.origin(edge, self._probe.row)
+        if kind == "attribute":
+            identifier = cell(self._context.views, list(views), identifier).name
+        else:
+            identifier = plain(identifier if kind == "given" else self._ids[identifier])
+        several = len(structure.hypergraph.groups) - len(structure.given_groups) > 1
+        where = f" in {group}" if kind == "neighbors" and several else ""
+        return _TITLES[kind].format(group=group, id=identifier) + where, group, identifier

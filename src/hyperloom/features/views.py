@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,7 +14,7 @@ from hyperloom.errors import InputError
 from hyperloom.features.encoder import Encoder
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class Views:
     """The fitted rows' views, by name. One with no usable column has an encoder but no matrix."""
 
@@ -25,9 +26,6 @@ class Views:
     weights: dict[str, float] = field(default_factory=dict)
     """How much each view counts where views are joined; 1 if it is not listed."""
 
-    def __post_init__(self) -> None:
-        self._last_joined: tuple[Any, Matrix] = (None, None)
-
     @classmethod
     def fit(cls, views: Mapping[str, Any], scale: bool) -> "Views":
         fitted = {name: Encoder.fit(view, name, scale) for name, view in views.items()}
@@ -35,6 +33,23 @@ class Views:
             {name: encoder for name, (encoder, _) in fitted.items()},
             {name: matrix for name, (_, matrix) in fitted.items() if matrix.shape[1]},
         )
+
+    @property
+    def width(self) -> int:
+        return sum(matrix.shape[1] for matrix in self.matrices.values())
+
+    @property
+    def n_inputs(self) -> int:
+        return sum(encoder.n_inputs for encoder in self.encoders.values())
+
+    @property
+    def column_names(self) -> np.ndarray:
+        """Those of a table that came on its own. As in scikit-learn, they must all be text."""
+        encoder = self.encoders.get(self.SINGLE)
+        names = [column.name for column in (encoder and encoder.columns) or []]
+        if not names or not all(isinstance(name, str) for name in names):
+            raise AttributeError("X was no table with names for its columns.")
+        return np.array(names, dtype=object)
 
     def select(self, names: str | Iterable[str] | None, keyword: str) -> list[str]:
         """Return the views that a keyword names, in a list or with commas; None is all of them."""
@@ -73,10 +88,10 @@ class Views:
         if matrices:
             return _side_by_side(parts, factors)
         # Every member, fold and pass of a fit asks for the same matrix.
-        key, last = (tuple(names), tuple(factors)), self._last_joined
-        if last[0] != key:
-            last = self._last_joined = (key, _side_by_side(parts, factors))
-        return last[1]
+        if (joined := self._last_joined.get(key := tuple(names))) is None:
+            self._last_joined.clear()
+            joined = self._last_joined[key] = _side_by_side(parts, factors)
+        return joined
 
     def state(self) -> dict[str, Any]:
         encoders = {name: encoder.state() for name, encoder in self.encoders.items()}
@@ -86,6 +101,10 @@ class Views:
     def from_state(cls, state: dict[str, Any]) -> "Views":
         encoders = {name: Encoder.from_state(part) for name, part in state["encoders"].items()}
         return cls(encoders, state["matrices"], state["weights"])
+
+    @cached_property
+    def _last_joined(self) -> dict[tuple[str, ...], Matrix]:
+        return {}
 
 
 def _side_by_side(parts: list[Matrix], factors: np.ndarray) -> Matrix:

@@ -17,7 +17,7 @@ from hyperloom.errors import InputError
 from hyperloom.io.atomic import replacing
 from hyperloom.io.tree import checksum, pack, unpack
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MODEL_FILE = "model.safetensors"
 """Its name in a folder of results."""
 _KEY = "hyperloom"
@@ -40,13 +40,13 @@ def write_model(content: dict[str, Any], path: Path) -> None:
 
 
 def read_model(path: Path) -> dict[str, Any]:
-    """Return what `write_model` was given, once the version and the checksum have been verified."""
+    """Return what `write_model` was given, and its ``format``, once the checksum is verified."""
     if not path.is_file():
         raise InputError(f"{path} does not exist. Name a saved model, or a folder that fit wrote.")
     try:
         with safe_open(path, "numpy") as file:
             header = json.loads((file.metadata() or {})[_KEY])
-            if header["format"] != FORMAT_VERSION:
+            if header["format"] not in range(1, FORMAT_VERSION + 1):
                 raise InputError(
                     f"it has format version {header['format']}, and this release reads up to "
                     f"{FORMAT_VERSION}, so it needs a newer hyperloom"
@@ -54,7 +54,7 @@ def read_model(path: Path) -> dict[str, Any]:
             tensors = {name: _tensor(file, name, path) for name in file.keys()}  # noqa: SIM118
         if header["sha256"] != checksum(header["content"], tensors):
             raise InputError("its checksum does not match, so it is damaged or was altered")
-        return unpack(header["content"], tensors)
+        return unpack(header["content"], tensors) | {"format": header["format"]}
     except InputError as error:
         raise InputError(f"{path} cannot be opened: {str(error).rstrip('.')}.") from None
     except (SafetensorError, OSError, LookupError, TypeError, ValueError, RecursionError) as error:

@@ -5,6 +5,7 @@ Model files, checkpoints and the messages between processes all take this form.
 
 import hashlib
 import json
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,11 @@ from hyperloom.arrays import as_matrix
 from hyperloom.errors import InputError, notify
 from hyperloom.hypergraph import Group, Hypergraph
 from hyperloom.io import scalars
+
+
+def fields_of(value: Any) -> dict[str, Any]:
+    """Return a dataclass's fields by name. Unlike `dataclasses.asdict`, it copies nothing."""
+    return {field.name: getattr(value, field.name) for field in fields(value)}
 
 
 def fingerprint(value: Any) -> str:

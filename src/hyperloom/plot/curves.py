@@ -1,15 +1,17 @@
 """Learning curves."""
 
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from hyperloom.curves import curves_of
 from hyperloom.errors import InputError
 from hyperloom.plot.canvas import COLORS, INK, axes, legend
+
+if TYPE_CHECKING:
+    from hyperloom.estimators.base import Estimator
 
 _CURVES = {
     "loss": {"loss": ("training", "--"), "validation_loss": ("validation", "-")},
@@ -18,7 +20,7 @@ _CURVES = {
 
 
 def learning_curves(
-    model: Any, metric: Literal["loss", "accuracy"] = "loss", *, ax: Axes | None = None
+    model: "Estimator", metric: Literal["loss", "accuracy"] = "loss", *, ax: Axes | None = None
 ) -> Axes:
     """Draw how a fitted model learnt, epoch by epoch, and return the axes.
 
@@ -33,7 +35,7 @@ def learning_curves(
     """
     if metric not in _CURVES:
         raise InputError(f"metric must be 'loss' or 'accuracy'; got {metric!r}.")
-    if not (histories := curves_of(model)):
+    if not (histories := hasattr(model, "model_") and model.model_.curves):
         raise InputError(
             f"This {type(model).__name__} has no learning curves: it is not fitted, or it trained "
             "no network."

@@ -102,12 +102,13 @@ def _read(source: Any, classes: Any) -> tuple[Hypergraph, Nodes, Sequence[Group]
     """Return the hypergraph, its nodes, and the groups that the user gave."""
     if isinstance(source, Hypergraph):
         return source, Nodes.of(source.nodes, classes, not source.order_inferred), source.groups
-    if not hasattr(source, "structure_"):
+    if not hasattr(source, "model_") or source.model_.reads_texts:
         raise InputError(
             f"This {type(source).__name__} has no hyperedges to draw. Give a Hypergraph, or a "
             "fitted model of nodes."
         )
-    return source.hypergraph_, Nodes.of_model(source, classes), source.structure_.given_groups
+    structure = source.model_.context.structure
+    return structure.hypergraph, Nodes.of_model(source.model_, classes), structure.given_groups
 
 
 def _sample(edges: sp.csr_array, row: int, count: int, seed: int) -> np.ndarray:

@@ -72,7 +72,7 @@ def _read(source: Any, classes: Any) -> tuple[Any, Nodes]:
     if hasattr(source, "fit"):
         if not hasattr(source, "embedding_"):
             raise InputError(f"This {type(source).__name__} has no embedding yet. Fit it first.")
-        return source.embedding_, Nodes.of_model(source, classes)
+        return source.embedding_, Nodes.of_model(source.model_, classes)
     ids = None
     if isinstance(source, pd.DataFrame):
         source = source.set_index("id") if "id" in source else source

@@ -1,7 +1,7 @@
 """The nodes of a picture: their ids and classes, and the dots that show them."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,9 @@ from hyperloom.errors import InputError, counted
 from hyperloom.plot.canvas import COLORS, GREY, INK, legend, printable
 
 _SHAPES = "osD^vP"
+
+if TYPE_CHECKING:
+    from hyperloom.model import Model
 
 
 class Nodes(NamedTuple):
@@ -32,14 +35,16 @@ class Nodes(NamedTuple):
         return cls(ids, codes, list(distinct), np.zeros(len(ids), bool))
 
     @classmethod
-    def of_model(cls, model: Any, classes: Any) -> "Nodes":
+    def of_model(cls, model: "Model", classes: Any) -> "Nodes":
         """Return a model's rows, by default with their labels and else its answers."""
-        if classes is not None or not hasattr(model, "classes_"):
-            return cls.of(model.nodes_, classes)
-        predicted = model.labels_ < 0
-        codes = np.where(predicted, model.label_distributions_.argmax(axis=1), model.labels_)
-        ids = pd.Index(model.nodes_, tupleize_cols=False)
-        return cls(ids, codes, model.classes_.tolist(), predicted)
+        if classes is not None or model.task is None:
+            return cls.of(model.rows.ids, classes)
+        predicted = model.labels.targets < 0
+        codes = np.where(
+            predicted, model.rows.outputs.prediction.argmax(axis=1), model.labels.targets
+        )
+        ids = pd.Index(model.rows.ids, tupleize_cols=False)
+        return cls(ids, codes, model.task.classes.tolist(), predicted)
 
     def take(self, rows: np.ndarray) -> "Nodes":
         return Nodes(self.ids[rows], self.codes[rows], self.classes, self.predicted[rows])

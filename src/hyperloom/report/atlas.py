@@ -8,6 +8,7 @@ from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
 from hyperloom.display import LONGEST, opening, shown
+from hyperloom.model import Model
 from hyperloom.projection import project
 from hyperloom.report.judged import largest
 
@@ -16,27 +17,30 @@ _MOST_KEYS, _MOST_GROUPS = 20, 3
 _GRID = 2_000
 
 
-def atlas(model: Any, pinned: Sequence[int]) -> dict[str, Any]:
+def atlas(model: Model, pinned: Sequence[int]) -> dict[str, Any]:
     """Return a random sample of the rows that starts with the `pinned` ones, column by column.
 
     Search covers all of `ids`. Only the first rows are drawn, and have `x`, `y` and `notes`.
     """
-    n_rows, first = len(model.nodes_), np.array(list(dict.fromkeys(pinned)), dtype=int)
+    n_rows, first = len(model.rows.ids), np.array(list(dict.fromkeys(pinned)), dtype=int)
     rows = np.random.default_rng(0).choice(n_rows, min(n_rows, MOST_SEARCHED), replace=False)
     rows = np.append(first, rows[~np.isin(rows, first)])[:MOST_SEARCHED]
     drawn = rows[:MOST_DRAWN]
-    x, y = np.round(_GRID * project(model.embedding_[drawn])).astype(int).T.tolist()
-    ids = [shown(node) for node in model.nodes_[rows]]
+    x, y = np.round(_GRID * project(model.rows.outputs.embedding[drawn])).astype(int).T.tolist()
+    ids = [shown(node) for node in model.rows.ids[rows]]
     columns = {"ids": ids, "x": x, "y": y, "notes": _notes(model, drawn)}
     fixed = {"total": n_rows, "longest": LONGEST, "classes": [], "keys": []}
-    if hasattr(model, "classes_"):
-        answers = model.label_distributions_.argmax(axis=1)[rows]
-        confidence = model.label_distributions_[rows, answers]
-        columns["answers"], columns["labels"] = answers.tolist(), model.labels_[rows].tolist()
+    if model.task:
+        answers = model.rows.outputs.prediction.argmax(axis=1)[rows]
+        confidence = model.rows.outputs.prediction[rows, answers]
+        columns["answers"], columns["labels"] = (
+            answers.tolist(),
+            model.labels.targets[rows].tolist(),
+        )
         columns["percent"] = np.round(100 * confidence).astype(int).tolist()
         # Thousands of classes get shorter names, so that these leave room for the rows.
-        longest = min(LONGEST, max(2, MOST_BYTES // 30 // len(model.classes_)))
-        fixed["classes"] = [shown(name, longest) for name in model.classes_]
+        longest = min(LONGEST, max(2, MOST_BYTES // 30 // len(model.task.classes)))
+        fixed["classes"] = [shown(name, longest) for name in model.task.classes]
         fixed["keys"] = largest(np.bincount(answers[:MOST_DRAWN]), _MOST_KEYS).tolist()
     while (size := len(as_json(fixed | columns))) > MOST_BYTES and len(columns["ids"]) > 1:
         kept = int(0.9 * len(columns["ids"]) * MOST_BYTES / size)
@@ -49,14 +53,17 @@ def as_json(data: dict[str, Any]) -> Markup:
     return htmlsafe_json_dumps(data, separators=(",", ":"))
 
 
-def _notes(model: Any, rows: np.ndarray) -> list[str]:
+def _notes(model: Model, rows: np.ndarray) -> list[str]:
     """Say what each row is: the start of its text, or the first hyperedges that it was given."""
-    if hasattr(model, "texts_"):
-        return [opening(text) for text in model.texts_[rows]]
-    named = [group for group in model.structure_.given_groups if not group.graph]
+    if model.reads_texts:
+        return [opening(text) for text in model.context.texts[rows]]
+    named = [group for group in model.context.structure.given_groups if not group.graph]
     if not named:
         return []
-    names, memberships = model.hypergraph_.edges, model.hypergraph_.incidence()[rows]
+    names, memberships = (
+        model.context.structure.hypergraph.edges,
+        model.context.structure.hypergraph.incidence()[rows],
+    )
     is_named = np.zeros(len(names), dtype=bool)
     for group in named:
         is_named[group.span] = True

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from hyperloom.curves import curves_of
+from hyperloom.model import Model
 
 _MOST_POINTS, _MOST_STEPS = 200, 4
 
@@ -21,13 +21,15 @@ class Chart(NamedTuple):
     kept: int | None
 
 
-def learning_curves(model: Any) -> dict[str, list[Chart]]:
+def learning_curves(model: Model) -> dict[str, list[Chart]]:
     """Return the charts of a model's network, or of each network that a blend kept."""
     found = {}
-    for name, (loss, held_out_loss, accuracy, kept) in curves_of(model).items():
-        found[name] = [chart("Loss", kept, training=loss, held=held_out_loss)]
+    for name, history in model.curves.items():
+        kept = history.best_epoch if history.validation_loss else None
+        found[name] = [chart("Loss", kept, training=history.loss, held=history.validation_loss)]
         if kept:
-            found[name].append(chart("Accuracy, %", kept, held=[100 * share for share in accuracy]))
+            scores = [100 * score for score in history.validation_accuracy]
+            found[name].append(chart(f"{model.task.loss.score_name.title()}, %", kept, held=scores))
     return found
 
 

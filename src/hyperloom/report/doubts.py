@@ -1,6 +1,6 @@
 """The given labels that deserve a second look."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,11 @@ from scipy.special import softmax
 from sklearn.feature_extraction.text import TfidfTransformer
 
 from hyperloom.arrays import Matrix, dense, reciprocal
-from hyperloom.estimators.blending import FLOOR, blend_weights
-from hyperloom.estimators.replay import features_of
-from hyperloom.hypergraph import Hypergraph
+from hyperloom.learners.blend_weights import blend_weights
+from hyperloom.model import Model
+from hyperloom.ops.smoothing import smoothing_operator
+from hyperloom.structure.weighing import spread_in_folds
+from hyperloom.tasks import Split
 from hyperloom.text.tokens import tokenize
 
 _MOST_ROWS, _MOST_TEXTS, _MOST_CELLS, _CHARACTERS = 20_000, 2_000, 2_000_000, 600
@@ -28,60 +30,62 @@ class Doubts(NamedTuple):
     examined: int
 
 
-def doubted_labels(model: Any) -> Doubts:
+def doubted_labels(model: Model) -> Doubts:
     """Set each label against what its row's features and co-members say without it.
 
     A model may learn a wrong label by heart, so its own answer has only a small say.
     """
     rows, n_random = _examined(model)
-    labels, n_classes = model.labels_[rows], len(model.classes_)
+    labels, n_classes = model.labels.targets[rows], len(model.task.classes)
     features = _features(model, rows)
     opinions = [_by_class_means(x, labels, n_random, n_classes) for x in features]
-    if hasattr(model, "structure_"):
-        opinions.append(_by_co_members(model.hypergraph_, model.label_distributions_, rows))
+    if not model.reads_texts:
+        opinions.append(_by_spreading(model, rows))
     else:
         opinions.append(_by_similar_texts(features[0], labels, n_random, n_classes))
-    evidence = np.log(np.stack(opinions) + FLOOR)
+    evidence = model.task.link.outputs(np.stack(opinions))
     some = slice(min(n_random, _ROWS_TO_WEIGH, _CELLS_TO_WEIGH // n_classes))
-    logits = np.tensordot(blend_weights(evidence[:, some], labels[some]), evidence, 1)
-    logits += _OWN_SAY * np.log(model.label_distributions_[rows] + FLOOR)
+    logits = np.tensordot(blend_weights(model.task, evidence[:, some], labels[some]), evidence, 1)
+    logits += _OWN_SAY * model.task.link.outputs(model.rows.outputs.prediction[rows])
 
     doubt = logits.max(axis=1) - logits[np.arange(len(rows)), labels]
     # A rare class that is hard to tell from a common one would otherwise be doubted whole.
     usual = pd.Series(doubt[:n_random]).groupby(labels[:n_random]).median()
     doubt -= usual.reindex(labels, fill_value=0).to_numpy()
-    doubt[np.bincount(model.labels_ + 1)[labels + 1] < _FEWEST_IN_CLASS] = 0
+    doubt[np.bincount(model.labels.targets + 1)[labels + 1] < _FEWEST_IN_CLASS] = 0
     worst = np.argsort(-doubt, kind="stable")[: np.count_nonzero(doubt > np.log(_ODDS))]
     return Doubts(rows[worst], logits[worst].argmax(axis=1), len(rows))
 
 
-def _examined(model: Any) -> tuple[np.ndarray, int]:
+def _examined(model: Model) -> tuple[np.ndarray, int]:
     """Return the rows to examine, and how many of the first are a random sample.
 
     Where there are too many, the rest are those whose labels the model believes least.
     """
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(model.labels_ >= 0))
-    if hasattr(model, "texts_"):
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(model.labels.targets >= 0))
+    if model.reads_texts:
         most, width = _MOST_TEXTS, 0
     else:
-        views = (model.views_.matrices[name] for name in model.feature_views_)
+        views = (model.context.views.matrices[name] for name in model.context.feature_views)
         most, width = _MOST_ROWS, sum(x.size // x.shape[0] for x in views)
-    half = max(100, min(most, _MOST_CELLS // (len(model.classes_) + width)) // 2)
+    half = max(100, min(most, _MOST_CELLS // (len(model.task.classes) + width)) // 2)
     if len(rows) <= 2 * half:
         return rows, len(rows)
     others = rows[half:]
-    belief = model.label_distributions_[others, model.labels_[others]]
+    belief = model.rows.outputs.prediction[others, model.labels.targets[others]]
     return np.append(rows[:half], others[np.argpartition(belief, half)[:half]]), half
 
 
-def _features(model: Any, rows: np.ndarray) -> list[Matrix]:
+def _features(model: Model, rows: np.ndarray) -> list[Matrix]:
     """Return the features of `rows` alone, if they have any: all rows' may not fit in memory."""
-    if hasattr(model, "texts_"):
+    if model.reads_texts:
         # A last, made-up text keeps the matrix from having no columns.
-        counts = tokenize([text[:_CHARACTERS] for text in model.texts_[rows]] + ["a"]).by_text()
+        counts = tokenize(
+            [text[:_CHARACTERS] for text in model.context.texts[rows]] + ["a"]
+        ).by_text()
         return [sp.csr_array(TfidfTransformer(sublinear_tf=True).fit_transform(counts))[:-1]]
     ascending, back = np.unique(rows, return_inverse=True)
-    return [features_of(model, ascending)[back]] if model.feature_views_ else []
+    return [model.context.features(ascending)[back]] if model.context.feature_views else []
 
 
 def _by_class_means(x: Matrix, labels: np.ndarray, n_random: int, n_classes: int) -> np.ndarray:
@@ -113,11 +117,15 @@ def _by_similar_texts(x: Matrix, labels: np.ndarray, n_random: int, n_classes: i
     return votes / votes.sum(axis=1, keepdims=True)
 
 
-def _by_co_members(hypergraph: Hypergraph, answers: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Return the mean answer of the other members of each row's hyperedges."""
-    incidence = hypergraph.incidence()
-    weights, mine = hypergraph.edge_weights * reciprocal(hypergraph.edge_degrees), incidence[rows]
-    own = ((mine * mine) @ weights)[:, None]
-    votes = mine @ (weights[:, None] * (incidence.T @ answers)) - own * answers[rows]
-    votes = votes.clip(0) + 1e-5 * own + 1e-30  # Rounding must not pass for a vote.
+def _by_spreading(model: Model, rows: np.ndarray) -> np.ndarray:
+    """Return the labels that reach each row over the hyperedges, without its own."""
+    targets, smoothing = (
+        model.labels.targets,
+        smoothing_operator(model.context.structure.hypergraph),
+    )
+    split = Split(model.task, targets, np.flatnonzero(targets >= 0))
+    reached, values = spread_in_folds(smoothing, split, len(targets), seed=0)
+    order = np.argsort(reached)
+    # Spreading flattens the votes, and a power restores their contrast.
+    votes = values[order[np.searchsorted(reached, rows, sorter=order)]].astype(float) ** 2 + 1e-60
     return votes / votes.sum(axis=1, keepdims=True)

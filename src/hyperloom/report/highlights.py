@@ -1,13 +1,14 @@
 """Example texts, with the words that drove their answers."""
 
 import re
-import warnings
 from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 
-from hyperloom.errors import Notice
+from hyperloom.explanation.texts import explain_text
+from hyperloom.model import Model
 from hyperloom.report.judged import largest
 from hyperloom.text.explanation import Word
 from hyperloom.text.tokens import words
@@ -27,15 +28,13 @@ class Highlighted(NamedTuple):
     read_whole: bool
 
 
-def highlighted_texts(model: Any) -> list[Highlighted]:
+def highlighted_texts(model: Model) -> list[Highlighted]:
     """Explain a typical text of each of the largest classes, and the least sure ones."""
     found = []
     for row in _examples(model):
-        text = model.texts_[row][:_CHARACTERS_READ]
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", Notice)  # The fit has given them for all texts.
-            why = model.explain(text)
-        whole = len(text) == len(model.texts_[row])
+        text = model.context.texts[row][:_CHARACTERS_READ]
+        why = explain_text(model, text, torch.device("cpu"))
+        whole = len(text) == len(model.context.texts[row])
         found.append(Highlighted(row, why.prediction, why.confidence, runs(text, why.words), whole))
     return found
 
@@ -71,12 +70,12 @@ def _word_end(text: str, position: int) -> int:
     return max(position, text.find(" ", position, position + 20))
 
 
-def _examples(model: Any) -> list[int]:
+def _examples(model: Model) -> list[int]:
     """Prefer texts without a label, whose words the model cannot have learnt by heart."""
-    written = model.texts_ != ""
-    rows = np.flatnonzero(written & (model.labels_ < 0))
+    written = model.context.texts != ""
+    rows = np.flatnonzero(written & (model.labels.targets < 0))
     rows = rows if len(rows) >= _MOST_CLASSES + _UNSURE else np.flatnonzero(written)
-    rows = rows[np.argsort(model.label_distributions_.max(axis=1)[rows], kind="stable")]
-    answers = model.label_distributions_.argmax(axis=1)[rows]
+    rows = rows[np.argsort(model.rows.outputs.prediction.max(axis=1)[rows], kind="stable")]
+    answers = model.rows.outputs.prediction.argmax(axis=1)[rows]
     classes = (rows[answers == code] for code in largest(np.bincount(answers), _MOST_CLASSES))
     return list(dict.fromkeys([*(some[len(some) // 2] for some in classes), *rows[:_UNSURE]]))

@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from hyperloom import __version__
 from hyperloom.display import opening, shown
 from hyperloom.errors import counted
+from hyperloom.model import Model
 from hyperloom.report import wording
 from hyperloom.report.atlas import as_json, atlas
 from hyperloom.report.curves import learning_curves
@@ -19,7 +20,7 @@ from hyperloom.report.highlights import highlighted_texts
 from hyperloom.report.judged import Judged, class_scores, commonest_mistakes, confusion
 from hyperloom.report.sizes import hyperedge_sizes
 from hyperloom.report.suggestions import worth_labelling
-from hyperloom.report.verdict import reads_hyperedges, verdict
+from hyperloom.report.verdict import verdict
 
 _LISTED = 20
 _CLASSES_IN_MATRIX, _MISTAKES = 12, 5
@@ -28,7 +29,7 @@ _CLASSES_IN_MATRIX, _MISTAKES = 12, 5
 def classifier_page(
     name: str,
     reading: dict[str, list[list[str]]],
-    model: Any,
+    model: Model,
     metrics: dict[str, Any],
     judged: Judged,
 ) -> str:
@@ -37,8 +38,8 @@ def classifier_page(
     `reading` says how the input was read, as rows under titles.
     """
     doubts, wanted = doubted_labels(model), worth_labelling(model, judged.rows, _LISTED)
-    texts = highlighted_texts(model) if hasattr(model, "texts_") else []
-    probabilities = model.label_distributions_[wanted]
+    texts = highlighted_texts(model) if model.reads_texts else []
+    probabilities = model.rows.outputs.prediction[wanted]
     rivals = np.argsort(-probabilities, axis=1, kind="stable")[:, :2]
     scored = len(judged.rows) > 0
     return _render(
@@ -58,14 +59,14 @@ def classifier_page(
     )
 
 
-def embedder_page(name: str, reading: dict[str, list[list[str]]], model: Any) -> str:
+def embedder_page(name: str, reading: dict[str, list[list[str]]], model: Model) -> str:
     """Return the report of an `Embedder`. See `classifier_page`."""
     return _render("embedder.html", model, pinned=[], name=name, reading=reading)
 
 
-def _render(template: str, model: Any, pinned: list[int], **sections: Any) -> str:
-    if hasattr(model, "structure_"):
-        isolated = np.flatnonzero(model.structure_.isolated())[:_LISTED].tolist()
+def _render(template: str, model: Model, pinned: list[int], **sections: Any) -> str:
+    if not model.reads_texts:
+        isolated = np.flatnonzero(model.context.structure.isolated())[:_LISTED].tolist()
         pinned = [*pinned, *isolated]
         groups = wording.weighted_groups(model)
         sections |= {"groups": groups, "sizes": hyperedge_sizes(model), "isolated": isolated}
@@ -80,7 +81,6 @@ def _render(template: str, model: Any, pinned: list[int], **sections: Any) -> st
     environment.filters |= {"shown": shown, "opening": opening, "counted": counted}
     environment.filters |= {"percent": _percent, "grouped": "{:,}".format}
     environment.filters |= {"json": as_json, "digest": _digest}
-    environment.tests["structural"] = reads_hyperedges
     assets = files(__package__) / "templates"
     return environment.get_template(template).render(
         sections,

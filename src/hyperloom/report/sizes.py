@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hyperloom.model import Model
+
 _MOST_GROUPS, _MOST_NAMED, _MOST_RANGES = 12, 3, 7
 
 
@@ -19,16 +21,16 @@ class Sizes(NamedTuple):
     named: list[tuple[Any, int]]
 
 
-def hyperedge_sizes(model: Any) -> list[Sizes]:
+def hyperedge_sizes(model: Model) -> list[Sizes]:
     """Return the sizes in each of the first groups of a model's hyperedges."""
-    hypergraph, found = model.hypergraph_, []
+    hypergraph, found = model.context.structure.hypergraph, []
     members = np.bincount(hypergraph.incidence().indices, minlength=hypergraph.n_edges)
     for group in hypergraph.groups[:_MOST_GROUPS]:
         if not len(sizes := members[group.span]):
             continue
         named = []
-        if group in model.structure_.given_groups:
-            names = model.nodes_ if group.graph else hypergraph.edges[group.span]
+        if group in model.context.structure.given_groups:
+            names = model.rows.ids if group.graph else hypergraph.edges[group.span]
             named = [(names[i], sizes[i]) for i in np.argsort(-sizes, kind="stable")[:_MOST_NAMED]]
         low, median, high = np.percentile(sizes, [0, 50, 100])
         found.append(Sizes(group.name, int(low), median, int(high), histogram(sizes), named))

@@ -1,34 +1,35 @@
 """The rows most worth labelling next."""
 
-from typing import Any
-
 import numpy as np
 
+from hyperloom.model import Model
 from hyperloom.parallel import spans
 
 _POOL = 15
 _CELLS_AT_ONCE = 1 << 20
 
 
-def worth_labelling(model: Any, scored: np.ndarray, count: int) -> np.ndarray:
+def worth_labelling(model: Model, scored: np.ndarray, count: int) -> np.ndarray:
     """Return unlabelled rows that the model is least sure of, and that differ from each other.
 
     The `scored` rows are left out: they have labels already.
     """
-    wanted = model.labels_ < 0
+    wanted = model.labels.targets < 0
     wanted[scored] = False
-    if not getattr(model, "feature_views_", True):
-        wanted &= ~model.structure_.isolated()  # Such a label would teach nothing about the rest.
+    if model.featureless:
+        wanted &= (
+            ~model.context.structure.isolated()
+        )  # Such a label would teach nothing about the rest.
     rows = np.flatnonzero(wanted)
     if not len(rows):
         return rows
-    blocks = spans(len(rows), _CELLS_AT_ONCE // len(model.classes_))
-    margins = np.concatenate([_margins(model.label_distributions_[rows[b]]) for b in blocks])
+    blocks = spans(len(rows), _CELLS_AT_ONCE // len(model.task.classes))
+    margins = np.concatenate([_margins(model.rows.outputs.prediction[rows[b]]) for b in blocks])
     size = min(_POOL * count, max(len(rows) // 3, 1))
     pool = np.argpartition(margins, size - 1)[:size]
     pool = rows[pool[np.lexsort((pool, margins[pool]))]]
 
-    vectors = model.embedding_[pool]
+    vectors = model.rows.outputs.embedding[pool]
     chosen: list[int] = []
     while len(pool) and len(chosen) < count:
         chosen.append(pool[0])

@@ -1,15 +1,17 @@
 """Whether the hypergraph helped, in words that the terminal and the page share."""
 
 import math
-import re
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from scipy.special import bdtr, ndtr
 
 from hyperloom.errors import counted
 
+if TYPE_CHECKING:
+    from hyperloom.model import Model
+
 _CHANCE = 0.05
-_WITH_HYPEREDGES = re.compile("hgnn|spreading|dual-view|hypergat")
 _HELPED = {
     1: "The hypergraph helped",
     0: "No clear gain from the hypergraph",
@@ -34,7 +36,7 @@ class Verdict(NamedTuple):
     reasons: list[str]
 
 
-def verdict(model: Any, metrics: dict[str, Any]) -> Verdict:
+def verdict(model: "Model", metrics: dict[str, Any]) -> Verdict:
     """Judge the scores of ``metrics.json``. A difference that chance explains counts as none."""
     if (baseline := metrics["baseline"]) is None:
         cure = "It takes three labelled rows in a class, or a --split."
@@ -42,24 +44,19 @@ def verdict(model: Any, metrics: dict[str, Any]) -> Verdict:
     lead, reasons = _against_baseline(metrics[baseline["on"]], baseline)
     if baseline["on"] == "validation" and "members" not in metrics:
         reasons.append("The model was also tuned on these rows, which flatters it a little.")
-    if not getattr(model, "feature_views_", True):
+    if model.featureless:
         reasons.append("The model read no features, so all it knows comes from the hypergraph.")
         return Verdict(lead, _HELPED[lead], reasons)
     if "members" not in metrics:
         reasons.append("--model auto would weigh models with and without the hypergraph.")
         return Verdict(lead, _BEAT[lead], reasons)
 
-    gain, reason = _among_members(metrics["members"], metrics["validation"])
+    gain, reason = _among_members(metrics, model.fitted.summary.plain_members)
     # A blend can beat the baseline with a forest alone, and a member's gain can fail the test rows.
     if lead > 0 and gain <= 0:
         return Verdict(0, _BEAT_OTHERWISE[gain], [*reasons, reason])
     sign = gain if gain <= 0 or lead > 0 else 0
     return Verdict(sign, _HELPED[sign], [*reasons, reason])
-
-
-def reads_hyperedges(member: str) -> bool:
-    """Whether a blend's member of this name reads hyperedges, and not features alone."""
-    return _WITH_HYPEREDGES.search(member) is not None
 
 
 def _against_baseline(score: dict[str, Any], baseline: dict[str, Any]) -> tuple[int, list[str]]:
@@ -74,12 +71,13 @@ def _against_baseline(score: dict[str, Any], baseline: dict[str, Any]) -> tuple[
     ]
 
 
-def _among_members(members: dict[str, Any], validation: dict[str, Any] | None) -> tuple[int, str]:
+def _among_members(metrics: dict[str, Any], plain: Sequence[str]) -> tuple[int, str]:
     """Compare the best members as if on separate rows, which errs towards finding no gain."""
+    members, validation = metrics["members"], metrics["validation"]
     if validation is None:
         return 0, "No rows were held out to compare its members with and without hyperedges."
     best = {
-        reads_hyperedges(name): found["accuracy"]
+        name not in plain: found["accuracy"]
         for name, found in sorted(members.items(), key=lambda item: item[1]["accuracy"])
     }
     if True not in best:

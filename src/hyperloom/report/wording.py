@@ -1,9 +1,12 @@
 """The descriptions of a fit that the terminal and the page share."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hyperloom.errors import counted
 from hyperloom.features import Views
+
+if TYPE_CHECKING:
+    from hyperloom.model import Model
 
 
 class Weighted(NamedTuple):
@@ -14,25 +17,30 @@ class Weighted(NamedTuple):
     share: float
 
 
-def overview(model: Any) -> str:
+def overview(model: "Model") -> str:
     """Say how many rows, labels and classes a classifier had."""
-    labelled = int((model.labels_ >= 0).sum())
+    labelled = int((model.labels.targets >= 0).sum())
     return (
-        f"{counted(len(model.labels_), 'row')}, {labelled:,} with a label to learn from, "
-        f"{counted(len(model.classes_), 'class', 'classes')}"
+        f"{counted(len(model.labels.targets), 'row')}, {labelled:,} with a label to learn from, "
+        f"{counted(len(model.task.classes), 'class', 'classes')}"
     )
 
 
-def fitted(model: Any, seconds: float) -> str:
+def fitted(model: "Model", seconds: float) -> str:
     """Say which classifier was fitted, and for how long."""
-    epochs = f"{counted(model.n_epochs_, 'epoch')}, " if model.n_epochs_ else ""
-    return f"Fitted {model.model_name} ({epochs}{seconds:.1f} s)"
+    epochs = (
+        f"{counted(model.fitted.summary.n_epochs, 'epoch')}, "
+        if model.fitted.summary.n_epochs
+        else ""
+    )
+    return f"Fitted {model.name} ({epochs}{seconds:.1f} s)"
 
 
-def embedded(model: Any) -> str:
+def embedded(model: "Model") -> str:
     """Say what an embedder gave vectors to."""
-    nodes, n_edges = counted(len(model.nodes_), "node"), model.edge_groups_[-1].stop
-    return f"Embedded {nodes} and {counted(n_edges, 'hyperedge')} in {model.dim} dimensions"
+    nodes, n_edges = counted(len(model.rows.ids), "node"), model.context.main_groups[-1].stop
+    width = model.rows.outputs.embedding.shape[1]
+    return f"Embedded {nodes} and {counted(n_edges, 'hyperedge')} in {width} dimensions"
 
 
 def score_rows(metrics: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
@@ -53,30 +61,32 @@ def ranked_members(metrics: dict[str, Any]) -> list[tuple[str, dict[str, float]]
     return sorted(metrics.get("members", {}).items(), key=lambda item: -item[1]["weight"])
 
 
-def weighted_groups(model: Any) -> dict[str, Weighted]:
+def weighted_groups(model: "Model") -> dict[str, Weighted]:
     """Describe each group of a model's hyperedges, by its name."""
-    groups = {group.name: group for group in model.hypergraph_.groups}
-    given = {group.name for group in model.structure_.given_groups}
+    groups = {group.name: group for group in model.context.structure.hypergraph.groups}
+    given = {group.name for group in model.context.structure.given_groups}
     described = {}
-    for name, share in model.group_weights_.items():
+    for name, share in model.group_weights.items():
         if name not in groups:
             what = "a probability graph"
         elif groups[name].graph:
             what = "each row's neighbours in the graph"
         else:
             what = counted(groups[name].stop - groups[name].start, "hyperedge")
-            what += " of nearest neighbours" * (name in getattr(model.structure_, "built", ()))
+            built = name not in given and groups[name].stop > groups[name].start
+            if built and model.context.structure.origin(groups[name].start, -1).kind == "neighbors":
+                what += " of nearest neighbours"
         title = "features" if name == Views.SINGLE and name not in given else name
         described[name] = Weighted(title, what, share)
     return described
 
 
-def left_out_of_given(model: Any) -> str | None:
+def left_out_of_given(model: "Model") -> str | None:
     """Say how many rows only built hyperedges hold, since those would hide a gap in the files."""
-    hypergraph, given = model.hypergraph_, model.structure_.given_groups
+    hypergraph, given = model.context.structure.hypergraph, model.context.structure.given_groups
     if not given or len(given) == len(hypergraph.groups):
         return None
     # The given groups come first.
     held = hypergraph.incidence()[:, : given[-1].stop].sum(axis=1)
-    count = int((held == 0).sum()) - model.n_isolated_
+    count = int((held == 0).sum()) - model.context.n_isolated
     return f"{counted(count, 'row')} in none of the given hyperedges" if count > 0 else None

@@ -1,116 +1,35 @@
 """The two hypergraphs of the dual-view network: the user's, and one built from attributes."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
-import scipy.sparse as sp
 
 from hyperloom import build
 from hyperloom.arrays import Matrix
-from hyperloom.errors import InputError
 from hyperloom.features import Views
 from hyperloom.hypergraph import Group, Hypergraph
 from hyperloom.ops.operator import Operator
-from hyperloom.structure.extension import Arrival, Extension
-from hyperloom.structure.fitted import FittedHypergraph
-from hyperloom.structure.neighbors import NeighborGroup
-from hyperloom.structure.weighing import skill
+from hyperloom.structure.extension import Attachment, Extension
+from hyperloom.structure.hypergraph import FittedHypergraph
+from hyperloom.structure.interface import Local, NewRows, Origin
+from hyperloom.structure.surroundings import Links, Surroundings
 
 STRUCTURE, ATTRIBUTES = "structure", "attributes"
-_NEIGHBORS, _SHARED = "nearest neighbours", "shared attributes"
-_RESIDUAL = 0.5
 
 
-@dataclass
-class SharedAttributes(FittedHypergraph):
-    """A hyperedge for each column of the joined `views`: the rows in which it is positive.
-
-    Encoding keeps counts and categories positive, and makes a flag or a number positive where it
-    is above its mean. The hyperedges' ids are the columns.
-    """
-
-    views: tuple[str, ...] = ()
-
-    @classmethod
-    def fit(cls, views: Views, names: list[str]) -> "SharedAttributes":
-        found = build.shared_attributes(views.join(names) > 0).group("attributes")
-        if not found.n_edges:
-            raise InputError(
-                "builder='shared' found no attribute that two rows or more, and at most half of "
-                "them, have in common. Use builder='knn'."
-            )
-        hypergraph = found.replace(groups=[Group(_SHARED, 0, found.n_edges)])
-        return cls(hypergraph, {}, views=tuple(names))
-
-    @property
-    def given_groups(self) -> list[Group]:
-        return []
-
-    def attach(
-        self, views: Views, matrices: Mapping[str, Matrix], request: Hypergraph | None, n_new: int
-    ) -> Arrival:
-        present = sp.csr_array(views.join(list(self.views), matrices) > 0, dtype=float)
-        return Arrival(present[:, self.hypergraph.edges.astype(np.int64)])
-
-    def state(self) -> dict[str, Any]:
-        return super().state() | {"views": list(self.views)}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "SharedAttributes":
-        return cls(state["hypergraph"], {}, state["residual"], tuple(state["views"]))
-
-
-def nearest_neighbors(
-    views: Views, names: list[str], k: int, metric: str, device: Any, search: str = "auto"
-) -> FittedHypergraph:
-    """Return a hyperedge for each row of the joined views: itself and its nearest rows."""
-    points = views.join(names)
-    if metric == "auto":
-        metric = "cosine" if sp.issparse(points) else "euclidean"
-    group, incidence = NeighborGroup.fit(points, names, k, metric, False, device, search)
-    hypergraph = Hypergraph(incidence, groups=[Group(_NEIGHBORS, 0, incidence.shape[1])])
-    return FittedHypergraph(hypergraph, {_NEIGHBORS: group})
-
-
-def feature_residual(views: Mapping[str, FittedHypergraph], labels: np.ndarray, seed: int) -> float:
-    """Return the share of its own value that a node should keep at each smoothing.
-
-    A half, unless labels spread much worse over the attributes than over the structure: a node's
-    own features are then noise, which the network would learn by heart.
-    """
-    if len(views) == 1:
-        return _RESIDUAL
-    structure, attributes = (
-        skill(views[name].operator(), labels, np.random.default_rng(seed))
-        for name in (STRUCTURE, ATTRIBUTES)
-    )
-    return min(_RESIDUAL, (attributes / structure) ** 2)
-
-
-@dataclass
+@dataclass(frozen=True, eq=False)
 class DualHypergraph:
-    """`FittedHypergraph`'s methods for views that stay apart, with one result for each view."""
+    """Hypergraphs that stay apart, with one operator and one attachment for each."""
 
     views: dict[str, FittedHypergraph]
-    residual: float
 
-    def __post_init__(self) -> None:
-        for view in self.views.values():
-            view.residual = self.residual
-        self._first = next(iter(self.views.values()))
-        names = [group.name for view in self.views.values() for group in view.hypergraph.groups]
-        if len(set(names)) < len(names):
-            raise InputError(
-                f"A given group of hyperedges is called {names[-1]!r}, like the built one. "
-                "Rename it."
-            )
+    kind: ClassVar[str] = "dual"
+    has_hyperedges: ClassVar[bool] = True
 
     @cached_property
     def hypergraph(self) -> Hypergraph:
-        """The groups of all views side by side, the user's first."""
         nodes = self._first.hypergraph.node_ids
         return build.join(
             {
@@ -124,8 +43,21 @@ class DualHypergraph:
     def given_groups(self) -> list[Group]:
         return self._first.given_groups
 
-    def group_weights(self, shares: np.ndarray) -> dict[str, float]:
+    @property
+    def residual(self) -> float:
+        return self._first.residual
+
+    @property
+    def operator(self) -> list[Operator]:
+        return [view.operator for view in self.views.values()]
+
+    def with_residual(self, residual: float) -> Self:
+        return type(self)({name: view.with_residual(residual) for name, view in self.views.items()})
+
+    def group_weights(self, view_shares: np.ndarray | None = None) -> dict[str, float]:
         """Divide each view's share among its groups."""
+        even = np.full(len(self.views), 1 / len(self.views))
+        shares = even if view_shares is None else view_shares
         return {
             name: float(share * weight)
             for view, share in zip(self.views.values(), shares, strict=True)
@@ -135,33 +67,41 @@ class DualHypergraph:
     def isolated(self) -> np.ndarray:
         return np.all([view.isolated() for view in self.views.values()], axis=0)
 
-    def operator(self) -> list[Operator]:
-        return [view.operator() for view in self.views.values()]
+    def membership_features(self, attachment: list[Attachment] | None = None) -> Matrix:
+        return self._first.membership_features(attachment[0] if attachment else None)
 
-    def membership_features(self, arrivals: list[Arrival] | None = None) -> Matrix:
-        return self._first.membership_features(arrivals[0] if arrivals else None)
+    def attach(self, new: NewRows, views: Views) -> list[Attachment]:
+        return [view.attach(new, views) for view in self.views.values()]
 
-    def attach(
-        self, views: Views, matrices: Mapping[str, Matrix], request: Hypergraph | None, n_new: int
-    ) -> list[Arrival]:
-        return [
-            view.attach(views, matrices, request if view.given_groups else None, n_new)
-            for view in self.views.values()
-        ]
+    def extension(self, attachment: list[Attachment]) -> list[Extension]:
+        pairs = zip(self.views.values(), attachment, strict=True)
+        return [view.extension(part) for view, part in pairs]
 
-    def extension(self, arrivals: list[Arrival]) -> list[Extension]:
-        pairs = zip(self.views.values(), arrivals, strict=True)
-        return [view.extension(arrival) for view, arrival in pairs]
+    def links(self) -> Links:
+        return self._joined.links()
+
+    def origin(self, edge: int, row: int) -> Origin:
+        return self._joined.origin(edge, row)
+
+    def local(self, around: Surroundings) -> Local:
+        parts: dict[str, Any] = {name: view.local(around) for name, view in self.views.items()}
+        return next(iter(parts.values()))._replace(
+            structure=DualHypergraph({name: part.structure for name, part in parts.items()}),
+            attach=lambda variants: [part.attach(variants) for part in parts.values()],
+        )
 
     def state(self) -> dict[str, Any]:
-        parts = {name: view.state() for name, view in self.views.items()}
-        return parts | {"residual": self.residual}
+        return {name: view.state() for name, view in self.views.items()}
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "DualHypergraph":
-        views = {
-            name: (SharedAttributes if "views" in part else FittedHypergraph).from_state(part)
-            for name in (STRUCTURE, ATTRIBUTES)
-            if (part := state.get(name))
-        }
-        return cls(views, state["residual"])
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        return cls({name: FittedHypergraph.from_state(view) for name, view in state.items()})
+
+    @property
+    def _first(self) -> FittedHypergraph:
+        return next(iter(self.views.values()))
+
+    @property
+    def _joined(self) -> FittedHypergraph:
+        built = {name: group for view in self.views.values() for name, group in view.built.items()}
+        return FittedHypergraph(self.hypergraph, built)

@@ -16,7 +16,7 @@ from hyperloom.arrays import entry_rows, reciprocal
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.ops.operator import Operator
 
-_ECHOING_SIZE = 50
+_LARGEST_WITH_BACKFLOW = 50
 
 
 class OwnEdges(NamedTuple):
@@ -29,7 +29,7 @@ class OwnEdges(NamedTuple):
     weight: float
 
 
-class Arrival(NamedTuple):
+class Attachment(NamedTuple):
     """How new nodes attach: ``(n_new, n_edges)`` memberships, and hyperedges of their own."""
 
     memberships: sp.csr_array
@@ -47,7 +47,7 @@ class Extension(NamedTuple):
             self.from_fitted(x_fitted), torch.from_numpy(self.own).to(x_new)[:, None], x_new
         )
 
-    def with_echo(self) -> "Extension":
+    def with_backflow(self) -> "Extension":
         """Return the extension for a network that smooths more than once.
 
         In a fit, a node's value reaches its neighbours in one layer and comes back in the next.
@@ -56,29 +56,29 @@ class Extension(NamedTuple):
         scatter, *members = self.from_fitted.factors
         if members:
             # A large hyperedge sends back next to nothing, at a great cost in memory.
-            small = np.diff(members[0].indptr) <= _ECHOING_SIZE
+            small = np.diff(members[0].indptr) <= _LARGEST_WITH_BACKFLOW
             if not small.all():
                 scatter, members = scatter[:, small], [members[0][small]]
             scatter = scatter @ members[0]
-        echo = np.bincount(entry_rows(scatter), scatter.data**2, len(self.own))
-        return self._replace(own=np.sqrt(self.own**2 + echo))
+        backflow = np.bincount(entry_rows(scatter), scatter.data**2, len(self.own))
+        return self._replace(own=np.sqrt(self.own**2 + backflow))
 
 
-def gather(
-    hypergraph: Hypergraph, arrival: Arrival
+def joined_hyperedges(
+    hypergraph: Hypergraph, attachment: Attachment
 ) -> tuple[sp.csr_array, sp.csr_array, np.ndarray]:
     """Return the new nodes' memberships, the fitted members and the weights of their hyperedges.
 
     These are the hyperedges that were joined, followed by the new nodes' own.
     """
-    joined, own_edges = arrival
+    joined, own_edges = attachment
     n_new = joined.shape[0]
     used, columns = np.unique(joined.indices, return_inverse=True)
     memberships = sp.csr_array((joined.data, columns, joined.indptr), (n_new, len(used)))
     members, weights = hypergraph.transposed()[used], hypergraph.edge_weights[used]
     if not own_edges:
         return memberships, members, weights
-    own_memberships, own_members, own_weights = brought(arrival)
+    own_memberships, own_members, own_weights = own_hyperedges(attachment)
     return (
         sp.hstack([memberships, own_memberships], format="csr"),
         sp.vstack([members, own_members], format="csr"),
@@ -86,18 +86,18 @@ def gather(
     )
 
 
-def brought(arrival: Arrival) -> tuple[sp.csr_array, sp.csr_array, np.ndarray]:
-    """Return what `gather` does, for only the hyperedges that the new nodes bring."""
-    members, centers, weights = zip(*arrival.own_edges, strict=True)
+def own_hyperedges(attachment: Attachment) -> tuple[sp.csr_array, sp.csr_array, np.ndarray]:
+    """Return what `joined_hyperedges` does, for only the hyperedges of the new nodes' own."""
+    members, centers, weights = zip(*attachment.own_edges, strict=True)
     values, n_new = np.concatenate(centers), len(centers[0])
     edges = np.flatnonzero(values)
     memberships = sp.csr_array((values[edges], (edges % n_new, edges)), (n_new, len(values)))
     return memberships, sp.vstack(members, format="csr"), np.repeat(weights, n_new)
 
 
-def extend(hypergraph: Hypergraph, arrival: Arrival, residual: float = 0.0) -> Extension:
+def extend(hypergraph: Hypergraph, attachment: Attachment, residual: float = 0.0) -> Extension:
     """Return the new rows of ``(1 - residual) P + residual I``; an isolated one keeps all."""
-    memberships, members, weights = gather(hypergraph, arrival)
+    memberships, members, weights = joined_hyperedges(hypergraph, attachment)
     node, edge, values = entry_rows(memberships), memberships.indices, memberships.data
     sizes = np.bincount(entry_rows(members), members.data, len(weights))
     shares = values * weights[edge] / (sizes[edge] + values)

@@ -1,10 +1,9 @@
 """The ordinary graph of the GCN baseline: the user's links, and probability graphs of the views."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from operator import add
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,15 +13,17 @@ from hyperloom.build.probability import link_weights, probability_bandwidth, pro
 from hyperloom.errors import InputError
 from hyperloom.features import Views
 from hyperloom.hypergraph import Group, Hypergraph
+from hyperloom.io.tree import fields_of
 from hyperloom.neighbors.search import NeighborIndex
 from hyperloom.ops.operator import Operator
-from hyperloom.structure.extension import Arrival, Extension
-from hyperloom.structure.matching import Matcher
+from hyperloom.structure.extension import Attachment, Extension
+from hyperloom.structure.interface import Local, NewRows, Origin
+from hyperloom.structure.surroundings import Links, Surroundings
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class FittedGraph:
-    """The mean of adjacency matrices with loops, behind the methods of `FittedHypergraph`."""
+    """The mean of adjacency matrices with loops. Each link counts as a hyperedge."""
 
     hypergraph: Hypergraph
     """The user's graphs, as neighbourhoods; without hyperedges if there are none."""
@@ -31,11 +32,9 @@ class FittedGraph:
     """One for each view that gives a probability graph."""
     top_k: int | None
 
-    def __post_init__(self) -> None:
-        self.given_groups: list[Group] = [group for group in self.hypergraph.groups if group.graph]
-        self._matcher = Matcher(self.hypergraph, self.given_groups)
-        self._scale = self.adjacency.sum(axis=1, dtype=float) ** -0.5
-        self._indexes: dict[str, NeighborIndex] = {}
+    kind: ClassVar[str] = "graph"
+    has_hyperedges: ClassVar[bool] = True
+    residual: ClassVar[float] = 0.0
 
     @classmethod
     def fit(
@@ -46,7 +45,7 @@ class FittedGraph:
         top_k: int | None,
         scale: str,
         search: str = "auto",
-    ) -> "FittedGraph":
+    ) -> Self:
         if given is not None and not all(group.graph for group in given.groups):
             raise InputError(
                 "gcn learns on an ordinary graph, not on hyperedges. Give it --edges, or "
@@ -69,48 +68,79 @@ class FittedGraph:
             graphs += [given.incidence()[:, group.span] for group in given.groups]
         return cls(given, reduce(add, graphs) / len(graphs), bandwidths, top_k)
 
-    def group_weights(self) -> dict[str, float]:
+    @property
+    def given_groups(self) -> list[Group]:
+        return [group for group in self.hypergraph.groups if group.graph]
+
+    def with_residual(self, residual: float) -> Self:
+        return self
+
+    def group_weights(self, view_shares: np.ndarray | None = None) -> dict[str, float]:
         names = [*(group.name for group in self.given_groups), *self.bandwidths]
         return dict.fromkeys(names, 1 / len(names))
 
     def isolated(self) -> np.ndarray:
         return (self.adjacency > 0).sum(axis=1) <= 1
 
+    @cached_property
     def operator(self) -> Operator:
-        """Return ``D^-1/2 A D^-1/2`` (Kipf and Welling, 2017)."""
+        """``D^-1/2 A D^-1/2`` (Kipf and Welling, 2017)."""
         if sp.issparse(self.adjacency):
             return Operator([rescaled(self.adjacency, self._scale, self._scale)])
         scale = self._scale.astype(np.float32)
         return Operator([self.adjacency * scale * scale[:, None]])
 
-    def membership_features(self, arrival: Arrival | None = None) -> Matrix:
-        return unit_rows(sp.csr_array(self.adjacency) if arrival is None else arrival.memberships)
+    def membership_features(self, attachment: Attachment | None = None) -> Matrix:
+        return unit_rows(
+            sp.csr_array(self.adjacency) if attachment is None else attachment.memberships
+        )
 
-    def attach(
-        self, views: Views, matrices: Mapping[str, Matrix], request: Hypergraph | None, n_new: int
-    ) -> Arrival:
+    def attach(self, new: NewRows, views: Views) -> Attachment:
         """Return the new rows' links to fitted nodes."""
-        given, n_nodes = self._matcher.memberships(request, n_new), self.hypergraph.n_nodes
-        links = [given[:, group.span] for group in self.given_groups]
+        links, n_nodes = list(new.memberships.values()), self.hypergraph.n_nodes
         for name, bandwidth in self.bandwidths.items():
             if name not in self._indexes:
                 self._indexes[name] = NeighborIndex(views.matrices[name])
             count = n_nodes if self.top_k is None else max(1, self.top_k - 1)
-            found = self._indexes[name].search(count, matrices[name])
+            found = self._indexes[name].search(count, new.matrices[name])
             links.append(
                 found.incidence(n_nodes, link_weights(found.distances, bandwidth)).T.tocsr()
             )
-        return Arrival(reduce(add, links) / len(links))
+        return Attachment(reduce(add, links) / len(links))
 
-    def extension(self, arrival: Arrival) -> Extension:
-        links = arrival.memberships
+    def extension(self, attachment: Attachment) -> Extension:
+        links = attachment.memberships
         loop = np.maximum(1, dense(links.max(axis=1)).ravel())
         degrees = links.sum(axis=1) + loop
         return Extension(Operator([rescaled(links, degrees**-0.5, self._scale)]), loop / degrees)
 
+    def links(self) -> Links:
+        n_nodes = self.hypergraph.n_nodes
+        far_ends = sp.eye_array(n_nodes, format="csr")
+        return Links(sp.csr_array(self.adjacency), far_ends, np.ones(n_nodes), ())
+
+    def origin(self, edge: int, row: int) -> Origin:
+        given = self.hypergraph.incidence()[[row]].indices
+        groups = [group.name for group in self.given_groups if group.start + edge in given]
+        kind = "loop" if edge == row else "link" if groups else "near"
+        return Origin(kind, ", ".join(groups or self.bandwidths), edge)
+
+    def local(self, around: Surroundings) -> Local:
+        adjacency = around.cut_graph(around.links.by_node)
+        cut = FittedGraph(Hypergraph(sp.csr_array((adjacency.shape[0], 0))), adjacency, {}, None)
+        return Local(cut, around.graph_attachment, around.links.by_node, around.edges)
+
     def state(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+        return fields_of(self)
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "FittedGraph":
+    def from_state(cls, state: dict[str, Any]) -> Self:
         return cls(**state)
+
+    @cached_property
+    def _scale(self) -> np.ndarray:
+        return self.adjacency.sum(axis=1, dtype=float) ** -0.5
+
+    @cached_property
+    def _indexes(self) -> dict[str, NeighborIndex]:
+        return {}

@@ -18,25 +18,29 @@ class Matcher:
         self._fitted = fitted
         self._groups = {group.name: group for group in groups}
 
-    def memberships(self, request: Hypergraph | None, n_new: int) -> sp.csr_array:
-        """Return ``(n_new, n_edges)`` memberships. Unknown hyperedges are counted and ignored."""
-        shape = (n_new, self._fitted.n_edges)
+    def memberships(self, request: Hypergraph | None, n_new: int) -> dict[str, sp.csr_array]:
+        """Return the memberships in each group. Unknown hyperedges are counted and ignored."""
+        found = self._in_all(request, n_new)
+        return {name: found[:, group.span] for name, group in self._groups.items()}
+
+    def _in_all(self, request: Hypergraph | None, n_new: int) -> sp.csr_array:
+        n_given = sum(group.stop - group.start for group in self._groups.values())
+        shape = (n_new, n_given)
         if request is None:
             return sp.csr_array(shape)
         columns = np.concatenate([self._columns(request, group) for group in request.groups])
         entries = request.incidence().tocoo()
         known = columns[entries.col] >= 0
-        n_given = sum(group.stop - group.start for group in self._groups.values())
         if (
             request.edge_ids is None
             and len(request.groups) == 1 == len(self._groups)
             and known.any()
             and request.n_edges < n_given
         ):
-            notify(
-                f"The new rows' hyperedges have no ids, so they are taken as the first "
-                f"{request.n_edges:,} of the {n_given:,} fitted ones. To join others, name "
-                "them, as in Hypergraph.from_edges({position: members})."
+            raise InputError(
+                f"The new rows have {counted(request.n_edges, 'hyperedge')} without ids, and the "
+                f"model has {n_given:,}, so they cannot be matched by position. Name them, as in "
+                "Hypergraph.from_edges({position: members}), or give all of the fitted ones."
             )
         if not known.all():
             if request.edge_ids is None and self._fitted.edge_ids is not None and not known.any():

@@ -1,10 +1,14 @@
 """Hyperedges of one node, through which a node's own features reach its answer."""
 
+from functools import cached_property
+
 import numpy as np
 import scipy.sparse as sp
 
+from hyperloom.arrays import reciprocal, rescaled
 from hyperloom.hypergraph import Hypergraph
-from hyperloom.structure.extension import Arrival, OwnEdges
+from hyperloom.ops.operator import Operator
+from hyperloom.structure.extension import Attachment, OwnEdges
 
 
 class WithSingletons:
@@ -25,13 +29,20 @@ class WithSingletons:
             weights=np.concatenate([weights / self._unit, np.ones(len(nodes))]),
         )
 
-    def admit(self, arrival: Arrival) -> Arrival:
+    @cached_property
+    def mean_operator(self) -> Operator:
+        """A mean into hyperedges and a mean back, ``Dv^-1 H W De^-1 H^T``."""
+        whole = self.hypergraph
+        to_nodes = rescaled(whole.incidence(), reciprocal(whole.node_degrees), whole.edge_weights)
+        return Operator([to_nodes, rescaled(whole.transposed(), reciprocal(whole.edge_degrees))])
+
+    def attach(self, attachment: Attachment) -> Attachment:
         """Return how new nodes attach to `hypergraph`, given how they attach to the fitted one."""
-        joined, n_new = arrival.memberships, arrival.memberships.shape[0]
-        own_edges = [own._replace(weight=own.weight / self._unit) for own in arrival.own_edges]
+        joined, n_new = attachment.memberships, attachment.memberships.shape[0]
+        own_edges = [own._replace(weight=own.weight / self._unit) for own in attachment.own_edges]
         degrees = joined @ self._fitted.edge_weights + sum(o.center * o.weight for o in own_edges)
         nobody = sp.csr_array((n_new, self._fitted.n_nodes))
-        return Arrival(
+        return Attachment(
             sp.csr_array(
                 (joined.data, joined.indices, joined.indptr), (n_new, self.hypergraph.n_edges)
             ),

@@ -1,11 +1,13 @@
 """Why a text got its answer, in the text's own words."""
 
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hyperloom.arrays import entry_rows
 from hyperloom.text.documents import Documents
+from hyperloom.text.grams import Reading
 from hyperloom.text.tokens import Tokens, sentences
 from hyperloom.text.vocabulary import Vocabulary
 
@@ -62,33 +64,64 @@ def as_dict(explanation: Any) -> dict[str, Any]:
     }
 
 
-def evidence(
+class Credit(NamedTuple):
+    """What each distinct word of a text, each sentence and each topic adds to an output."""
+
+    words: np.ndarray
+    sentences: np.ndarray
+    topics: list[Topic]
+
+    @classmethod
+    def total(cls, credits: list["Credit"]) -> "Credit":
+        words, by_sentence, topics = zip(*credits, strict=True)
+        return cls(np.sum(words, axis=0), np.sum(by_sentence, axis=0), [*chain(*topics)])
+
+    def evidence(self, text: Reading) -> tuple[list[Word], list[Sentence], list[Topic]]:
+        """Name what has any credit, with the words added up by term. The strongest come first."""
+        term_of = text.terms.features.indices
+        by_term, forms = np.bincount(term_of, self.words), _forms(text.tokens, term_of)
+        words = [Word(some[0], float(by_term[t]), some) for t, some in forms.items() if by_term[t]]
+        written = enumerate(zip(sentences(text.tokens.texts[0]), self.sentences, strict=True))
+        passages = [Sentence(one, float(weight), i) for i, (one, weight) in written if weight]
+        return _ranked(words), _ranked(passages), _ranked(self.topics)
+
+
+def membership_credit(
     tokens: Tokens,
     document: Documents,
     weights: np.ndarray,
     vocabulary: Vocabulary,
     topics: np.ndarray,
-) -> tuple[list[Word], list[Sentence], list[Topic]]:
+) -> Credit:
     """Add up the `weights` of one text's memberships by word, by sentence and by topic."""
     edges, term_of = document.edges, vocabulary.find(tokens.words)
-    forms: dict[int, list[str]] = {}
-    for word in np.argsort(-tokens.counts.sum(axis=0), kind="stable"):
-        forms.setdefault(term_of[word], []).append(tokens.words[word])
-    by_term = np.bincount(edges.indices, weights)
-    words = [Word(forms[t][0], float(by_term[t]), forms[t]) for t in np.unique(edges.indices)]
+    by_term, forms = np.bincount(edges.indices, weights, len(vocabulary)), _forms(tokens, term_of)
+    by_word = np.zeros(len(term_of))
+    terms, first_words = np.unique(term_of, return_index=True)
+    by_word[first_words[terms >= 0]] = by_term[terms[terms >= 0]]
 
-    written, passages, subjects = sentences(tokens.texts[0]), [], []
     in_sentence = document.origins[entry_rows(edges)] >= 0
-    per_sentence = by_term / np.bincount(edges.indices, in_sentence).clip(1)
+    per_sentence = by_term / np.bincount(edges.indices, in_sentence, len(vocabulary)).clip(1)
     shares = np.where(in_sentence, per_sentence[edges.indices], weights)
     by_edge = np.bincount(entry_rows(edges), shares).tolist()
+    by_sentence, subjects = np.zeros(tokens.counts.shape[0]), []
     for origin, weight in zip(document.origins.tolist(), by_edge, strict=True):
         if origin >= 0:
-            passages.append(Sentence(written[origin], weight, origin))
+            by_sentence[origin] = weight
         else:
             terms = topics[-1 - origin]
             found = [forms[term][0] for term in terms if term in forms]
             subjects.append(Topic(-1 - origin, weight, list(vocabulary.spellings[terms]), found))
-    for items in (words, passages, subjects):
-        items.sort(key=lambda item: -item.weight)
-    return words, passages, subjects
+    return Credit(by_word, by_sentence, subjects)
+
+
+def _forms(tokens: Tokens, term_of: np.ndarray) -> dict[int, list[str]]:
+    """Return each term's spellings in the text, the commonest first."""
+    forms: dict[int, list[str]] = {}
+    for word in np.argsort(-tokens.counts.sum(axis=0), kind="stable"):
+        forms.setdefault(term_of[word], []).append(tokens.words[word])
+    return forms
+
+
+def _ranked(items: list[Any]) -> list[Any]:
+    return sorted(items, key=lambda item: -item.weight)

@@ -13,8 +13,6 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from hyperloom.text.ragged import ones_at
 from hyperloom.text.tokens import Tokens, words
 
-STEMMERS = tuple(Stemmer.algorithms())
-
 _NEGATIONS = "no not nor never none nothing nobody noone nowhere neither cannot cant without"
 _CONTRASTS = "but against however although though too very less least few only off down up"
 _SUBJECTS = "amount back bill call detail empty fill fire front full interest mill name system"

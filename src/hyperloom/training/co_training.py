@@ -10,7 +10,7 @@ from torch import Tensor
 from hyperloom.nn.dual_view import DualViewHGNN
 from hyperloom.ops.operator import Operator
 from hyperloom.ops.primitives import Operand
-from hyperloom.training.full_batch import Supervision
+from hyperloom.tasks import Split
 
 _TEMPERATURE = 0.3
 _BALANCING_STEPS = 3
@@ -35,30 +35,28 @@ class CoTraining:
         network: DualViewHGNN,
         x: Operand,
         operators: Sequence[Operator],
-        given: Supervision,
+        split: Split,
         agreement: float,
         weigh: bool,
     ) -> None:
         self._network, self._x, self._operators = network, x, operators
         self._agreement, self._weigh, self._epoch = agreement, weigh, 0
-        device = network.prior.device
+        self._loss, device = split.task.loss, network.prior.device
         self._train, self._validation = (
-            (torch.as_tensor(rows, device=device), given.labels_of(rows, device))
-            for rows in (given.train, given.validation)
+            (torch.as_tensor(rows, device=device), split.batch(rows, device))
+            for rows in (split.train, split.validation)
         )
-        sizes = np.bincount(given.labels[given.train], minlength=given.labels.max() + 1) + 0.5
+        sizes = np.bincount(split.targets[split.train], minlength=split.task.n_outputs) + 0.5
         self._class_shares = torch.from_numpy(sizes / sizes.sum()).to(network.prior)
 
     def gradients(self) -> Iterator[Tensor]:
-        network, (rows, labels) = self._network.train(), self._train
+        network, (rows, batch) = self._network.train(), self._train
         with torch.enable_grad():
             embeddings = network.embed(self._x, self._operators)
             labelled = embeddings.index_select(1, rows)
-            fused = F.cross_entropy(network.fuse(labelled).logits, labels)
-            alone = F.cross_entropy(
-                network.classify(labelled).flatten(0, 1), labels.repeat(len(labelled))
-            )
-            loss = (fused + alone) / 2
+            fused = self._loss.total(network.fuse(labelled).logits, batch)
+            alone = sum(self._loss.total(view, batch) for view in network.classify(labelled))
+            loss = (fused + alone / len(labelled)) / (2 * len(rows))
             if weight := self._agreement * min(1, self._epoch / _WARM_UP_EPOCHS):
                 loss = loss + weight * self._disagreement(embeddings)
         loss.backward()
@@ -66,7 +64,7 @@ class CoTraining:
         yield loss
 
     def validation(self) -> tuple[Tensor, Tensor] | None:
-        network, (rows, labels) = self._network.eval(), self._validation
+        network, (rows, (labels, _)) = self._network.eval(), self._validation
         if not len(rows):
             return None
         embeddings = network.embed(self._x, self._operators).index_select(1, rows)

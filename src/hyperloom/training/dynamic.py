@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 import scipy.sparse as sp
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from hyperloom.arrays import Matrix, dense
@@ -21,7 +20,7 @@ from hyperloom.nn.randomness import generator
 from hyperloom.ops.operator import Operator
 from hyperloom.ops.primitives import as_operand
 from hyperloom.parallel import spans
-from hyperloom.training.full_batch import Supervision
+from hyperloom.tasks import Split
 
 _STEPS_AN_EPOCH = 4
 _VALIDATION_ROWS = 2_048
@@ -58,20 +57,25 @@ class Inputs:
         return self().index_select(0, rows)
 
 
+def receptive_fields(rows: Tensor, pool: Tensor, draws: Tensor, depth: int) -> list[Tensor]:
+    """Return the rows that `rows` may read through `depth` layers, then one fewer, down to none."""
+    fields = [rows]
+    for _ in range(depth):
+        fields.insert(0, torch.cat([pool, draws[fields[0]].flatten()]).unique())
+    return fields
+
+
 @torch.no_grad()
 def sweep(
-    network: DHGNN, x: Tensor, rows: Tensor, pool: Tensor, given: Tensor, follow: bool = False
+    network: DHGNN, x: Tensor, rows: Tensor, pool: Tensor, draws: Tensor, follow: bool = False
 ) -> tuple[list[Selection], Tensor]:
     """Return the hyperedges that `rows` depend on in each layer, and the last layer's input.
 
-    `x` and `given` have a row for every node. With `follow`, the k-means centres move.
+    `x` and `draws` have a row for every node. With `follow`, the k-means centres move.
     """
-    wanted = [rows]
-    for _ in network.layers[1:]:
-        wanted.insert(0, torch.cat([pool, given[wanted[0]].flatten()]).unique())
-    selections = []
+    wanted, selections = receptive_fields(rows, pool, draws, len(network.layers) - 1), []
     for layer, rows in zip(network.layers, wanted, strict=True):
-        selections.append(Selection(rows, layer.select(x, rows, pool, given, follow)))
+        selections.append(Selection(rows, layer.select(x, rows, pool, draws, follow)))
         if layer is not network.layers[-1]:
             out = layer.output(aggregated(layer, x, selections[-1].members)[0]).relu_()
             x = out.new_zeros(len(x), out.shape[1]).index_copy_(0, rows, out)
@@ -92,7 +96,7 @@ def aggregated(layer: DynamicConv, x: Tensor, members: Members) -> tuple[Tensor,
 
 
 class DynamicBatches:
-    """Mean cross-entropy of a DHGNN in mini-batches, with a sweep every `refresh` epochs.
+    """The mean loss of a DHGNN in mini-batches, with a sweep every `refresh` epochs.
 
     An epoch goes through the training rows, or through a random four batches if there are more.
     With `phase_in`, one more kind of hyperedge joins after each that many epochs.
@@ -106,16 +110,14 @@ class DynamicBatches:
         network: DHGNN,
         inputs: Inputs,
         draws: Tensor,
-        given: Supervision,
+        split: Split,
         batch_size: int,
         phase_in: int = 0,
     ) -> None:
         self._network, self._inputs, self._draws = network, inputs, draws
         self._batch_size, self._phase_in = batch_size, phase_in
-        self._labels, self._train, validation = (
-            torch.as_tensor(part, dtype=torch.int64) for part in given[:3]
-        )
-        self._validation = _sample(validation, _VALIDATION_ROWS)
+        self._split, self._train = split, torch.from_numpy(split.train)
+        self._validation = _sample(torch.from_numpy(split.validation), _VALIDATION_ROWS)
         self._refresh = network.layers[0].refresh
         self._pool = network.layers[0].pool(len(draws), draws.device)
         self._epoch = 0
@@ -129,8 +131,9 @@ class DynamicBatches:
         self._network.train()
         rows = _sample(self._ready, _STEPS_AN_EPOCH * self._batch_size)
         for batch in rows.tensor_split(-(-len(rows) // self._batch_size)):
+            targets = self._split.batch(batch.numpy(), self._draws.device)
             with torch.enable_grad():
-                loss = F.cross_entropy(self._logits(batch), self._sent(self._labels[batch]))
+                loss = self._split.task.loss.total(self._outputs(batch), targets) / len(batch)
             loss.backward()
             yield loss
         self._epoch += 1
@@ -139,8 +142,9 @@ class DynamicBatches:
         if not len(self._validation):
             return None
         self._network.eval()
-        logits = [self._logits(batch) for batch in self._validation.split(self._batch_size)]
-        return torch.cat(logits), self._sent(self._labels[self._validation])
+        outputs = [self._outputs(batch) for batch in self._validation.split(self._batch_size)]
+        batch = self._split.batch(self._validation.numpy(), self._draws.device)
+        return torch.cat(outputs), batch.targets
 
     @torch.no_grad()
     def _rebuild(self) -> None:
@@ -151,26 +155,26 @@ class DynamicBatches:
                 layer.n_kinds.fill_(1 + self._epoch // self._phase_in)
         reach = (self._refresh or len(self._train)) * _STEPS_AN_EPOCH * self._batch_size
         self._ready = _sample(self._train, reach)
-        rows = self._sent(torch.cat([self._ready, self._validation]).unique())
+        rows = self._on_device(torch.cat([self._ready, self._validation]).unique())
         selections, _ = sweep(network, self._inputs(), rows, self._pool, self._draws, True)
         self._selections = [
             (rows.cpu(), {kind: slots.cpu() for kind, slots in members.items()})
             for rows, members in selections
         ]
 
-    def _logits(self, rows: Tensor) -> Tensor:
+    def _outputs(self, rows: Tensor) -> Tensor:
         fields: list[Members] = []
         for swept, members in reversed(self._selections):
             places = torch.searchsorted(swept, rows)
             chosen = {kind: slots[places] for kind, slots in members.items()}
-            rows, chosen = _renumbered(chosen, len(self._labels))
-            fields.insert(0, {kind: self._sent(slots) for kind, slots in chosen.items()})
-        x = self._inputs(self._sent(rows))
+            rows, chosen = _renumbered(chosen, len(self._draws))
+            fields.insert(0, {kind: self._on_device(slots) for kind, slots in chosen.items()})
+        x = self._inputs(self._on_device(rows))
         for depth, (layer, members) in enumerate(zip(self._network.layers, fields, strict=True)):
             x = layer.output(layer.aggregate(x.relu() if depth else x, members)[0])
         return x
 
-    def _sent(self, indices: Tensor) -> Tensor:
+    def _on_device(self, indices: Tensor) -> Tensor:
         return indices.to(self._draws.device)
 
 

@@ -1,77 +1,45 @@
 """The objective of any network that answers for all nodes at once."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeAlias
+from typing import Any
 
-import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
-Share: TypeAlias = Callable[[np.ndarray], np.ndarray]
-"""Gives the part of a batch that falls to this process."""
-
-
-def whole(rows: np.ndarray) -> np.ndarray:
-    """The `Share` of a process that works alone."""
-    return rows
-
-
-class Supervision(NamedTuple):
-    """Each node's class (-1 if it has none), the rows to learn from and the rows to choose with."""
-
-    labels: np.ndarray
-    train: np.ndarray
-    validation: np.ndarray
-    totals: tuple[int, int] | None = None
-    """How many rows train and choose in all, where these are one process's part of them."""
-
-    @property
-    def counts(self) -> tuple[int, int]:
-        return self.totals or (len(self.train), len(self.validation))
-
-    def without_validation(self) -> "Supervision":
-        """Return the supervision in which every labelled row trains."""
-        return Supervision(self.labels, np.flatnonzero(self.labels >= 0), self.validation[:0])
-
-    def among(self, rows: np.ndarray) -> "Supervision":
-        """Return the part that falls on `rows`, with positions among them."""
-        position = np.full(len(self.labels), -1)
-        position[rows] = np.arange(len(rows))
-        train, validation = position[self.train], position[self.validation]
-        return Supervision(
-            self.labels[rows], train[train >= 0], validation[validation >= 0], self.counts
-        )
-
-    def labels_of(self, rows: np.ndarray, device: torch.device) -> Tensor:
-        return torch.as_tensor(self.labels[rows], dtype=torch.int64, device=device)
+from hyperloom.arrays import Matrix
+from hyperloom.ops.primitives import as_operand
+from hyperloom.tasks import Split
 
 
 class FullBatch:
-    """Mean cross-entropy on the training rows of ``logits()``, differentiated by autograd."""
+    """The mean loss of ``outputs()`` on the training rows, differentiated by autograd."""
 
-    def __init__(
-        self, network: nn.Module, logits: Callable[[], Tensor], given: Supervision
-    ) -> None:
+    def __init__(self, network: nn.Module, outputs: Callable[[], Tensor], split: Split) -> None:
         device = next(network.parameters()).device
-        self._network = network
-        self._logits = logits
-        self._n_train, self._n_validation = given.counts
+        self._network, self._outputs, self._loss = network, outputs, split.task.loss
+        self._n_train, self._n_validation = split.counts
         self._train, self._validation = (
-            (torch.as_tensor(rows, device=device), given.labels_of(rows, device))
-            for rows in (given.train, given.validation)
+            (torch.as_tensor(rows, device=device), split.batch(rows, device))
+            for rows in (split.train, split.validation)
         )
 
     def gradients(self) -> Iterator[Tensor]:
-        rows, labels = self._train
+        rows, batch = self._train
         self._network.train()
         with torch.enable_grad():
-            logits = self._logits().index_select(0, rows)
-            loss = F.cross_entropy(logits, labels, reduction="sum") / self._n_train
+            loss = self._loss.total(self._outputs().index_select(0, rows), batch) / self._n_train
         loss.backward()
         yield loss
 
     def validation(self) -> tuple[Tensor, Tensor] | None:
-        rows, labels = self._validation
+        if not self._n_validation:
+            return None
+        rows, batch = self._validation
         self._network.eval()
-        return (self._logits().index_select(0, rows), labels) if self._n_validation else None
+        return self._outputs().index_select(0, rows), batch.targets
+
+
+def full_batch(network: nn.Module, features: Matrix, structure: Any, split: Split) -> FullBatch:
+    """Return the objective of ``network(features, structure)``."""
+    x = as_operand(features, device=next(network.parameters()).device)
+    return FullBatch(network, lambda: network(x, structure), split)

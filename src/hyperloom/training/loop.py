@@ -2,21 +2,29 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from hyperloom.errors import InputError
 from hyperloom.nn.randomness import generator
+from hyperloom.tasks.losses import Loss
 from hyperloom.training.adam import Adam
 from hyperloom.training.checkpoints import Record, current_checkpointer
 from hyperloom.training.progress import progress_bar
 from hyperloom.training.state import as_tensors, load_state_dict, state_dict
+
+Share: TypeAlias = Callable[[np.ndarray], np.ndarray]
+"""Gives the part of a batch that falls to this process."""
+
+
+def everything(rows: np.ndarray) -> np.ndarray:
+    """The `Share` of a process that works alone."""
+    return rows
 
 
 class Objective(Protocol):
@@ -26,7 +34,7 @@ class Objective(Protocol):
         """For each step of an epoch, set the parameters' gradients and yield the loss."""
 
     def validation(self) -> tuple[Tensor, Tensor] | None:
-        """Return the logits and the labels of the validation rows, if there are any."""
+        """Return the raw outputs and the targets of the validation rows, if there are any."""
 
 
 class Schedule(NamedTuple):
@@ -51,19 +59,22 @@ class History:
     loss: list[float] = field(default_factory=list)
     validation_loss: list[float] = field(default_factory=list)
     validation_accuracy: list[float] = field(default_factory=list)
+    """The score that `Loss.score_name` names, which for classes is the accuracy."""
     best_epoch: int = 0
-    answers: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=np.int64))
-    """The class codes predicted for the validation rows at that epoch."""
 
 
 def train(
-    network: nn.Module, objective: Objective, schedule: Schedule, title: str | None = None
+    network: nn.Module,
+    objective: Objective,
+    schedule: Schedule,
+    loss: Loss | None = None,
+    title: str | None = None,
 ) -> History:
     """Train `network`, and leave it in evaluation mode with the weights that validated best.
 
-    With a `title`, a progress bar is drawn on standard error.
+    `loss` scores the validation rows. With a `title`, a progress bar is drawn on standard error.
     """
-    run, checkpointer = _Run(network, objective, schedule), current_checkpointer()
+    run, checkpointer = _Run(network, objective, schedule, loss), current_checkpointer()
     if (record := checkpointer.next_record()) is not None:
         run.resume(record)
     with progress_bar(title, schedule.epochs, len(run.losses)) as advance:
@@ -78,7 +89,10 @@ def train(
 class _Run:
     """A training under way."""
 
-    def __init__(self, network: nn.Module, objective: Objective, schedule: Schedule) -> None:
+    def __init__(
+        self, network: nn.Module, objective: Objective, schedule: Schedule, loss: Loss | None
+    ) -> None:
+        self._loss = loss
         self._network, self._objective, self._schedule = network, objective, schedule
         self._optimizer = Adam(
             network.parameters(), schedule.lr, schedule.weight_decay, schedule.sparse_lr
@@ -87,7 +101,6 @@ class _Run:
         self._history, self._steps, self._finished = History(), 0, False
         self._least_error = math.inf
         self._best_weights: list[Tensor] = []
-        self._best_logits: Tensor | None = None
         self.losses: list[Tensor] = []
 
     def goes_on(self) -> bool:
@@ -110,25 +123,22 @@ class _Run:
 
         with torch.no_grad():
             held_out = self._objective.validation()
-        if held_out is None:
+        if held_out is None or self._loss is None:
             history.best_epoch = len(self.losses)
             return ""
-        error, validation_loss, accuracy = _scores(*held_out)
+        error, validation_loss, score = self._loss.validate(*held_out)
         history.validation_loss.append(validation_loss)
-        history.validation_accuracy.append(accuracy)
+        history.validation_accuracy.append(score)
         if error < self._least_error:
             self._least_error, history.best_epoch = error, len(self.losses)
             self._best_weights = [tensor.clone() for tensor in self._weights]
-            self._best_logits = held_out[0]
-        return f"validation {accuracy:.1%}"
+        return f"validation {self._loss.score_name} {score:.1%}"
 
     def finish(self) -> History:
         history, self._finished = self._history, True
         _copy(self._best_weights, self._weights)
         self._best_weights = []
         self._network.eval()
-        if self._best_logits is not None:
-            history.answers = self._best_logits.argmax(dim=1).cpu().numpy()
         history.loss = torch.stack(self.losses).tolist()
         if not history.best_epoch or not math.isfinite(history.loss[history.best_epoch - 1]):
             raise InputError(
@@ -141,27 +151,27 @@ class _Run:
         history = self._history
         return {
             "history": [*map(list, (history.validation_loss, history.validation_accuracy))],
-            "best": state_dict([history.best_epoch, self._best_weights, self._best_logits]),
+            "best": state_dict([history.best_epoch, self._best_weights]),
             "progress": [self._finished, self._steps, self._least_error],
             "losses": state_dict(torch.stack(self.losses)),
             "tensors": state_dict(self._tensors()),
-            "carriers": state_dict(self._carriers()),
+            "stateful": state_dict(self._stateful()),
         }
 
     def resume(self, record: Record) -> None:
         history = self._history
         history.validation_loss, history.validation_accuracy = map(list, record["history"])
-        history.best_epoch, self._best_weights, self._best_logits = as_tensors(record["best"])
+        history.best_epoch, self._best_weights = as_tensors(record["best"])
         self._finished, self._steps, self._least_error = record["progress"]
         self.losses = list(as_tensors(record["losses"]).to(self._weights[0].device))
         _copy(as_tensors(record["tensors"]), self._tensors())
-        for carrier, state in zip(self._carriers(), record["carriers"], strict=True):
-            load_state_dict(carrier, state)
+        for part, state in zip(self._stateful(), record["stateful"], strict=True):
+            load_state_dict(part, state)
 
     def _tensors(self) -> list[Tensor]:
         return self._weights + ([] if self._finished else self._optimizer.moments)
 
-    def _carriers(self) -> list[Any]:
+    def _stateful(self) -> list[Any]:
         # Without its wrapper, an objective's record suits any number of processes.
         objective = getattr(self._objective, "part", self._objective)
         return [generator(), *([] if self._finished else [objective, *self._network.modules()])]
@@ -170,20 +180,3 @@ class _Run:
 def _copy(sources: list[Tensor], targets: list[Tensor]) -> None:
     for source, target in zip(sources or targets, targets, strict=True):
         target.copy_(source)
-
-
-def _scores(logits: Tensor, labels: Tensor) -> list[float]:
-    """Return the Brier score less 1, the log loss and the accuracy, in one copy to the host.
-
-    The Brier score picks the epoch. Accuracy moves in steps on few rows, and the log loss turns up
-    on a handful of confident errors while the other answers still improve.
-    """
-    log_probabilities = logits.log_softmax(dim=1)
-    probabilities = log_probabilities.exp()
-    flat = probabilities.view(-1)
-    totals = [
-        flat @ flat + 2 * F.nll_loss(probabilities, labels, reduction="sum"),
-        F.nll_loss(log_probabilities, labels, reduction="sum"),
-        (logits.argmax(dim=1) == labels).sum(dtype=logits.dtype),
-    ]
-    return [total / len(labels) for total in torch.stack(totals).tolist()]

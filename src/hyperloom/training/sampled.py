@@ -12,8 +12,8 @@ from hyperloom import disk
 from hyperloom.arrays import Matrix
 from hyperloom.nn.randomness import generator
 from hyperloom.ops.operator import Operator
-from hyperloom.training.full_batch import Share, Supervision, whole
-from hyperloom.training.loop import Objective
+from hyperloom.tasks import Split
+from hyperloom.training.loop import Objective, Share, everything
 from hyperloom.training.weighted_sampling import SampledMatrix, WeightedSampler
 
 _STEPS_AN_EPOCH = 8
@@ -38,7 +38,7 @@ class Sampler:
         self._hops, self._fan_out = hops, fan_out
 
     def around(self, rows: np.ndarray, seed: int) -> tuple[Operator, np.ndarray]:
-        """Return an operator on the nodes that `rows` hear in so many hops, and those nodes."""
+        """Return an operator on the nodes that `rows` read in so many hops, and those nodes."""
         rng = np.random.default_rng(seed)
         samples = [
             SampledMatrix(sampler, self._fan_out, *rng.random(2)) for sampler in self._samplers
@@ -46,15 +46,15 @@ class Sampler:
         reached = np.zeros(self._samplers[0].matrix.shape[0], dtype=bool)
         reached[rows] = True
         for _ in range(max(1, self._hops)):
-            hearing = np.flatnonzero(reached)
-            sample, heard = Operator(samples).restricted(hearing)
-            reached[heard] = True
+            receivers = np.flatnonzero(reached)
+            sample, senders = Operator(samples).restricted(receivers)
+            reached[senders] = True
         nodes, factors = np.flatnonzero(reached), list(sample.factors)
         # The outermost nodes are only read, so their rows stay empty.
-        starts = factors[0].indptr[np.searchsorted(hearing, np.append(nodes, np.inf))]
+        starts = factors[0].indptr[np.searchsorted(receivers, np.append(nodes, np.inf))]
         arrays = (factors[0].data, factors[0].indices, starts)
         factors[0] = sp.csr_array(arrays, (len(nodes), factors[0].shape[1]))
-        return Operator(factors).reading(np.searchsorted(nodes, heard), len(nodes)), nodes
+        return Operator(factors).reading(np.searchsorted(nodes, senders), len(nodes)), nodes
 
 
 class SampledBatches:
@@ -69,14 +69,14 @@ class SampledBatches:
     def __init__(
         self,
         network: nn.Module,
-        objective: Callable[[Matrix, Operator, Supervision], Objective],
+        objective: Callable[[Matrix, Operator, Split], Objective],
         features: Matrix,
         smoothing: Operator,
-        given: Supervision,
+        split: Split,
         sampling: Sampling,
-        share: Share = whole,
+        share: Share = everything,
     ) -> None:
-        self._objective, self._features, self._given = objective, features, given
+        self._objective, self._features, self._split = objective, features, split
         self._sampler = Sampler(smoothing, sampling.hops, sampling.fan_out)
         self._batch_size, self._share = sampling.batch_size, share
         self._validation_seed, self._epochs = _seed(), 0
@@ -85,7 +85,7 @@ class SampledBatches:
 
     def gradients(self) -> Iterator[Tensor]:
         self._swap()
-        for batch in self._batches(self._given.train, _STEPS_AN_EPOCH * self._batch_size, _seed()):
+        for batch in self._batches(self._split.train, _STEPS_AN_EPOCH * self._batch_size, _seed()):
             yield from self._on(batch, batch[:0], _seed()).gradients()
         self._epochs += 1
         # Early weights are soon outgrown, so the mean covers about the last quarter of the epochs.
@@ -95,12 +95,12 @@ class SampledBatches:
 
     def validation(self) -> tuple[Tensor, Tensor] | None:
         seed = self._validation_seed
-        batches = self._batches(self._given.validation, _VALIDATION_ROWS, seed)
+        batches = self._batches(self._split.validation, _VALIDATION_ROWS, seed)
         found = [held for rows in batches if (held := self._on(rows[:0], rows, seed).validation())]
         if not found:
             return None
-        logits, labels = map(torch.cat, zip(*found, strict=True))
-        return logits, labels
+        outputs, targets = map(torch.cat, zip(*found, strict=True))
+        return outputs, targets
 
     def _swap(self) -> None:
         """Exchange the weights that take the steps and their running mean."""
@@ -116,13 +116,9 @@ class SampledBatches:
     def _on(self, train: np.ndarray, validation: np.ndarray, seed: int) -> Objective:
         own = self._share(train), self._share(validation)
         smoothing, nodes = self._sampler.around(np.concatenate(own), seed)
-        given = Supervision(
-            self._given.labels[nodes],
-            np.searchsorted(nodes, own[0]),
-            np.searchsorted(nodes, own[1]),
-            (len(train), len(validation)),
-        )
-        return self._objective(disk.take(self._features, nodes), smoothing, given)
+        split = self._split._replace(train=own[0], validation=own[1])
+        split = split.among(nodes)._replace(totals=(len(train), len(validation)))
+        return self._objective(disk.take(self._features, nodes), smoothing, split)
 
 
 def _seed() -> int:

@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from hyperloom.arrays import Matrix
@@ -23,17 +22,15 @@ from hyperloom.kernels import as_tensor, empty_rows
 from hyperloom.nn.stack import Stack
 from hyperloom.ops.operator import Operator
 from hyperloom.ops.primitives import Operand, as_operand
-from hyperloom.training.full_batch import Supervision
+from hyperloom.tasks import Split
 
 _COLUMNS_AT_ONCE = 64
 
 
 class TunedHGNN:
-    """Mean cross-entropy of ``S drop(relu(S drop(X) W1 + b1)) W2 + b2``, for a fixed operator S."""
+    """The mean loss of ``S drop(relu(S drop(X) W1 + b1)) W2 + b2``, for a fixed operator S."""
 
-    def __init__(
-        self, network: Stack, features: Matrix, smoothing: Operator, given: Supervision
-    ) -> None:
+    def __init__(self, network: Stack, features: Matrix, smoothing: Operator, split: Split) -> None:
         first: Any
         second: Any
         first, second = network.layers
@@ -41,12 +38,12 @@ class TunedHGNN:
         self._parameters = (first.theta.weight, first.bias, second.theta.weight, second.bias)
         like = first.bias.detach()
 
-        self._to_train, train_field = smoothing.restricted(given.train)
-        self._to_validation, field = smoothing.restricted(given.validation)
-        self._train_labels = given.labels_of(given.train, like.device)
-        self._validation_labels = given.labels_of(given.validation, like.device)
-        self._n_train, self._n_validation = given.counts
-        self._one_hot = F.one_hot(self._train_labels, len(second.bias)).to(like)
+        self._to_train, train_field = smoothing.restricted(split.train)
+        self._to_validation, field = smoothing.restricted(split.validation)
+        self._loss, self._batch = split.task.loss, split.batch(split.train, like.device)
+        self._validation_targets = split.batch(split.validation, like.device).targets
+        self._n_train, self._n_validation = split.counts
+        self._ideal = torch.from_numpy(split.task.as_matrix(split.targets[split.train])).to(like)
 
         self._reuses_hidden = network.input_dropout.p == 0
         if self._reuses_hidden:
@@ -86,10 +83,12 @@ class TunedHGNN:
         self._ready = None
         if dropout.p:
             hidden.mul_(dropout.mask(hidden))
-        log_probabilities = self._to_train(hidden @ w2).add_(b2).log_softmax(dim=1)
-        loss = F.nll_loss(log_probabilities, self._train_labels, reduction="sum") / self._n_train
+        outputs = self._to_train(hidden @ w2).add_(b2)
+        total, prediction = self._loss.total_and_prediction(outputs, self._batch)
 
-        grad = log_probabilities.exp_().sub_(self._one_hot).div_(self._n_train)
+        grad = prediction.sub_(self._ideal).div_(self._n_train)
+        if self._batch.weights is not None:
+            grad.mul_(self._batch.weights[:, None])
         b2.grad = grad.sum(dim=0)
         grad = self._to_train.adjoint(grad)
         w2.grad = (grad.T @ hidden).T.contiguous()
@@ -98,7 +97,7 @@ class TunedHGNN:
         torch.ops.aten.threshold_backward.grad_input(grad, hidden, 0, grad_input=grad)
         b1.grad = grad.sum(dim=0)
         w1.grad = x.T @ (grad if smoothing is None else smoothing.adjoint(grad))
-        return loss
+        return total / self._n_train
 
     @torch.no_grad()
     def validation(self) -> tuple[Tensor, Tensor] | None:
@@ -108,7 +107,7 @@ class TunedHGNN:
         hidden = self._hidden(*self._input)
         if self._reuses_hidden:
             self._ready = hidden
-        return self._to_validation(hidden @ w2).add_(b2), self._validation_labels
+        return self._to_validation(hidden @ w2).add_(b2), self._validation_targets
 
     def _hidden(self, x: Any, smoothing: Operator | None) -> Tensor:
         w1, b1, _, _ = self._parameters

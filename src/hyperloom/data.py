@@ -1,0 +1,266 @@
+"""Put views, labels and a hypergraph's nodes into one order, by id wherever they have ids."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from hyperloom.arrays import from_tensor
+from hyperloom.errors import InputError, counted
+from hyperloom.features import Views
+from hyperloom.hypergraph import Hypergraph
+
+
+class Data(NamedTuple):
+    """A user's inputs, aligned. The rows follow X, or y where there is no X."""
+
+    views: dict[str, Any]
+    y: Any
+    hypergraph: Hypergraph | None
+    ids: pd.Index | None
+    n_rows: int
+    named_views: bool = False
+    """Whether X came as a dict of views."""
+
+    @property
+    def label_name(self) -> str:
+        """What messages call the labels."""
+        name = getattr(self.y, "name", None)
+        return "y" if name is None else f"Column {name!r}"
+
+    @property
+    def row_ids(self) -> np.ndarray:
+        return np.arange(self.n_rows) if self.ids is None else self.ids.to_numpy(copy=True)
+
+
+def align(X: Any, y: Any, hypergraph: Hypergraph | None) -> Data:
+    """Match the inputs' rows, refusing any match that would rest on chance. `y` may be None."""
+    if hypergraph is not None and not isinstance(hypergraph, Hypergraph):
+        raise InputError(
+            f"hypergraph must be a Hypergraph, not {type(hypergraph).__name__}. "
+            "Make one with Hypergraph.from_edges or Hypergraph.from_incidence."
+        )
+    views = _as_views(X)
+    if hasattr(y, "__array__") and not hasattr(y, "__len__"):
+        y = np.asarray(y)
+    if isinstance(y, pd.DataFrame) and y.shape[1] == 1:
+        y = y.iloc[:, 0]
+    if was_dict := isinstance(y, Mapping):
+        y = pd.Series(y, dtype=object)
+    if views:
+        views, ids, count = _align_views(views)
+    elif hypergraph is None:
+        raise InputError(
+            "There are neither features nor hyperedges to learn from. Give either, or both."
+        )
+    else:
+        ids, count = _featureless_rows(y, hypergraph)
+    if hypergraph is not None:
+        hypergraph = _align_hypergraph(
+            hypergraph, ids, count, has_array=bool(views) or y is not None
+        )
+        if ids is None and hypergraph.node_ids is not None:
+            ids = _index(hypergraph.node_ids)
+    # Beside an array, a Series goes by position, as in scikit-learn. A dict never does.
+    alone = isinstance(y, pd.Series) and not views and ids is None
+    if was_dict or (alone and y.index.isin(range(count)).all()):
+        y = _reindexed(y, pd.RangeIndex(count) if ids is None else ids)
+    y = y if y is None else align_values(y, ids, count)
+    _refuse_label_among_features(views, y)
+    return Data(views, y, hypergraph, ids, count, _is_dict_of_views(X))
+
+
+def position_of(wanted: Any, ids: np.ndarray) -> int:
+    """Return where one id stands among a model's."""
+    if not pd.api.types.is_hashable(wanted):
+        raise InputError(f"Give one id, not a value of type {type(wanted).__name__}.")
+    found = np.flatnonzero(pd.Index(ids, dtype=ids.dtype, tupleize_cols=False).isin([wanted]))
+    if not len(found):
+        raise InputError(
+            f"The model has no row with the id {wanted!r}. Its ids are in nodes_, such as "
+            f"{ids[:1].tolist()[0]!r}; check their type, since '7' and 7 differ."
+        )
+    if len(found) > 1:
+        raise InputError(f"{len(found):,} rows have the id {wanted!r}. Fit with one id for each.")
+    return int(found[0])
+
+
+def _is_dict_of_views(X: Any) -> bool:
+    # SciPy's dictionary-of-keys matrix is a dict too.
+    return isinstance(X, Mapping) and not hasattr(X, "shape")
+
+
+def _index(ids: np.ndarray) -> pd.Index:
+    return pd.Index(ids, dtype=object, tupleize_cols=False)
+
+
+def _as_views(X: Any) -> dict[str, Any]:
+    views = {} if X is None else X if _is_dict_of_views(X) else {Views.SINGLE: X}
+    views = {str(name): from_tensor(view) for name, view in views.items()}
+    for name, view in views.items():
+        if not hasattr(view, "shape"):
+            views[name] = view = np.asarray(view, None if hasattr(view, "__array__") else object)
+        if len(view.shape) != 2 or view.shape[0] == 0:
+            raise InputError(
+                f"{name} has shape {view.shape}, but it needs two dimensions. "
+                "Reshape your data to one row per node."
+            )
+    return views
+
+
+def _align_views(views: dict[str, Any]) -> tuple[dict[str, Any], pd.Index | None, int]:
+    counts = {name: view.shape[0] for name, view in views.items()}
+    if len(set(counts.values())) > 1:
+        sizes = ", ".join(f"{name!r} has {count:,}" for name, count in counts.items())
+        raise InputError(
+            f"The views differ in their number of rows: {sizes}. Give each the same rows."
+        )
+    frames = {name: view for name, view in views.items() if isinstance(view, pd.DataFrame)}
+    lead = next(iter(frames), None)
+    ids = None if lead is None else frames[lead].index
+    for name, frame in frames.items():
+        if not frame.index.equals(ids):
+            views[name] = frame.iloc[
+                _positions(frame.index, ids, f"View {name!r}", f"view {lead!r}")
+            ]
+    return views, ids, max(counts.values())
+
+
+def _featureless_rows(y: Any, hypergraph: Hypergraph) -> tuple[pd.Index | None, int]:
+    if not isinstance(y, pd.Series) or hypergraph.node_ids is None:
+        return None, hypergraph.n_nodes
+    nodes = _index(hypergraph.node_ids)
+    if not y.index.isin(nodes).any():
+        if not y.index.equals(pd.RangeIndex(len(y))):
+            _positions(nodes, y.index, "The hypergraph", "y")
+        return None, hypergraph.n_nodes
+    # Labels for a few nodes leave the order to the hypergraph.
+    ids = y.index if nodes.isin(y.index).all() else nodes.append(y.index[~y.index.isin(nodes)])
+    return ids, len(ids)
+
+
+def _align_hypergraph(
+    hypergraph: Hypergraph, ids: pd.Index | None, count: int, has_array: bool
+) -> Hypergraph:
+    if ids is None or hypergraph.node_ids is None:
+        if hypergraph.order_inferred and has_array:
+            raise InputError(
+                "The order of the hypergraph's nodes was inferred from their names, so rows "
+                "without ids cannot be matched to them. Pass nodes=[...] to from_edges in the "
+                "rows' order, or give a DataFrame (and labels as a Series) indexed by node id."
+            )
+        if hypergraph.n_nodes != count:
+            raise InputError(
+                f"There are {counted(count, 'row')}, but the hypergraph has "
+                f"{counted(hypergraph.n_nodes, 'node')}. Build it over the same rows; "
+                f"nodes=range({count}) includes those that are in no hyperedge."
+            )
+        if ids is not None and _is_shuffled_range(ids):
+            raise InputError(
+                "X's index holds the numbers of the hypergraph's nodes in another order, so rows "
+                "could be matched by index or by position. For the index, build the hypergraph "
+                f"with nodes=range({count}). For positions, pass X.reset_index(drop=True)."
+            )
+        return hypergraph
+
+    nodes = _index(hypergraph.node_ids)
+    if nodes.equals(ids):
+        return hypergraph
+    place = _positions(ids, nodes, "X", "the hypergraph")
+    columns = np.arange(hypergraph.n_edges)
+    for group in hypergraph.groups:
+        if group.graph:
+            # A graph's hyperedge j belongs to node j, so every row must be one of its nodes.
+            columns[group.span] = group.start + _positions(nodes, ids, "The graph", "X")
+    incidence = hypergraph.incidence()[:, columns].tocoo()
+    incidence.resize(count, hypergraph.n_edges)
+    incidence.row = place[incidence.row]
+    moved = (columns != np.arange(len(columns))).any()
+    return hypergraph.replace(
+        incidence=incidence,
+        weights=hypergraph.edge_weights[columns],
+        nodes=ids,
+        edges=hypergraph.edges[columns] if moved else hypergraph.edge_ids,
+        order_inferred=False,
+    )
+
+
+def align_values(y: Any, ids: pd.Index | None, count: int) -> Any:
+    """Return one value for each row. A Series is matched to the rows' `ids` by its index."""
+    if isinstance(y, pd.Series) and ids is not None and not y.index.equals(ids):
+        only_counts_rows = len(y) == count and y.index.equals(pd.RangeIndex(count))
+        if only_counts_rows and y.index.isin(ids).all():
+            raise InputError(
+                "y is numbered 0, 1, 2, ... and X has those numbers in another order, so they "
+                "could be matched by index or by position. Pass y.loc[X.index] or y.to_numpy()."
+            )
+        if not only_counts_rows:
+            return _reindexed(y, ids)
+    if not hasattr(y, "__len__") or len(y) != count:
+        size = counted(len(y), "label") if hasattr(y, "__len__") else "no length"
+        raise InputError(
+            f"y has {size} for {counted(count, 'row')}. Give None for a row without one."
+        )
+    return y
+
+
+def _refuse_label_among_features(views: dict[str, Any], y: Any) -> None:
+    if (name := getattr(y, "name", None)) is None:
+        return
+    labels = np.asarray(y, dtype=object)
+    known = pd.notna(labels)
+    for view, frame in views.items():
+        if (
+            list(getattr(frame, "columns", ())).count(name) == 1
+            and (frame[name].astype(object).fillna("").to_numpy()[known] == labels[known]).all()
+        ):
+            raise InputError(f"{view} holds the labels, in its column {name!r}. Drop that column.")
+
+
+def _is_shuffled_range(ids: pd.Index) -> bool:
+    return (
+        ids.dtype.kind == "i"
+        and not ids.is_monotonic_increasing
+        and ids.isin(range(len(ids))).all()
+    )
+
+
+def _reindexed(y: pd.Series, ids: pd.Index) -> pd.Series:
+    _positions(ids, y.index, "X", "y")
+    if y.index.has_duplicates:
+        raise InputError(f"y has two labels for {y.index[y.index.duplicated()][0]!r}. Keep one.")
+    return y.astype(object).reindex(ids)
+
+
+def _positions(index: pd.Index, wanted: pd.Index, owner: str, source: str) -> np.ndarray:
+    """Return where each of the `wanted` ids, which come from `source`, stands in `index`."""
+    if index.has_duplicates:
+        repeated = index[index.duplicated()].tolist()[0]
+        raise InputError(f"{owner} has the duplicate id {repeated!r}. Keep one row for each id.")
+    positions = index.get_indexer(wanted)
+    if (missing := positions < 0).any():
+        raise InputError(
+            f"{owner} has no row for {missing.sum():,} of the {counted(len(wanted), 'id')} in "
+            f"{source}, such as {wanted[missing].tolist()[0]!r}. Rows are matched by a DataFrame's "
+            "index: set it to the ids, and check their type, since '7' and 7 differ."
+        )
+    return positions
+
+
+def as_labels(y: Any, name: str) -> np.ndarray:
+    """Return one label for each row, with None or NaN for a gap, a masked value or empty text."""
+    y = from_tensor(y)
+    if np.ma.isMaskedArray(y):
+        y = y.tolist()
+    elif isinstance(getattr(y, "dtype", None), pd.api.extensions.ExtensionDtype):
+        y = y.astype(object)  # Or whole numbers with gaps would turn into floats.
+    # A plain list stays objects: NumPy would turn the NaN in ["a", nan] into the class "nan".
+    vector = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
+    if vector.ndim == 2 and vector.shape[1] == 1:
+        vector = vector[:, 0]
+    if vector.ndim != 1:
+        raise InputError(f"{name} has shape {vector.shape}, but it needs one label for each row.")
+    if vector.dtype.kind in "OU":
+        vector = pd.Series(vector, dtype=object).mask(lambda labels: labels.eq("")).to_numpy()
+    return vector

@@ -1,0 +1,258 @@
+"""The contract of every estimator that learns from labels, on nodes or on texts."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from hyperloom.data import Data, align, align_values, as_labels, position_of
+from hyperloom.devices import resolve_device
+from hyperloom.errors import InputError, counted, notify
+from hyperloom.estimators.base import Attribute, Estimator
+from hyperloom.explanation.evidence import NodeExplanation
+from hyperloom.explanation.nodes import explain_row
+from hyperloom.explanation.texts import explain_text
+from hyperloom.features import Views
+from hyperloom.hypergraph import Hypergraph
+from hyperloom.learners.contexts import report_gaps
+from hyperloom.learners.interface import Context, Fitted, Outputs, Run
+from hyperloom.learners.recipes import RECIPES, Recipe
+from hyperloom.memory import check_memory, explaining_exhaustion
+from hyperloom.model import FittedRows, Labels, Model
+from hyperloom.settings.common import LabelSettings, ViewSettings
+from hyperloom.settings.texts import TextSettings
+from hyperloom.tasks import Classification, Split, Task
+from hyperloom.text.context import TextContext, as_texts
+from hyperloom.text.explanation import Explanation
+
+
+class Predictor(Estimator, LabelSettings):
+    """Learns from the labelled rows, answers for all of them, and later for new ones.
+
+    Attributes
+    ----------
+    transduction_ : array
+        The answers for the fitted rows.
+    validation_rows_, validation_scores_
+        The rows that were held out, and their scores from before any of them was trained on.
+    refitted_ : bool
+        Whether the final model learnt from the labels of `validation_rows_` too.
+    n_epochs_ : int
+        The epochs that were run before the refit.
+    """
+
+    transduction_ = Attribute(lambda model: model.task.decide(model.rows.outputs.prediction))
+    validation_rows_ = Attribute(lambda model: model.labels.validation.rows)
+    validation_scores_ = Attribute(lambda model: model.validation_scores)
+    refitted_ = Attribute(lambda model: model.labels.refitted)
+    n_epochs_ = Attribute(lambda model: model.fitted.summary.n_epochs)
+
+    fit: Callable[..., Self]
+
+    @property
+    def recipe(self) -> Recipe:
+        return RECIPES[self.model_name]
+
+    def fit_predict(self, X: Any, y: Any, *arguments: Any, **keywords: Any) -> np.ndarray:
+        """Fit, and return `transduction_`."""
+        return self.fit(X, y, *arguments, **keywords).transduction_
+
+    def fit_transform(self, X: Any, y: Any, *arguments: Any, **keywords: Any) -> np.ndarray:
+        """Fit, and return `embedding_`."""
+        return self.fit(X, y, *arguments, **keywords).embedding_
+
+    def predict(self, X: Any, hypergraph: Any = None, no_structure: bool = False) -> np.ndarray:
+        """Return the answers for new rows. The arguments are those of `transform`."""
+        prediction = self._outputs(X, hypergraph, no_structure).prediction
+        return self.model_.task.decide(prediction)
+
+    def predict_proba(self, X: Any, hypergraph: Any = None, no_structure: bool = False) -> Any:
+        """Return the class probabilities of new rows. The arguments are those of `transform`."""
+        return self._outputs(X, hypergraph, no_structure).prediction
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, **request: Any) -> float:
+        """Return the accuracy of ``predict(X, **request)`` on the rows that have a label."""
+        answers = self.predict(X, **request)
+        ids = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
+        truth = as_labels(align_values(y, ids, len(answers)), "y").astype(object)
+        rows = np.flatnonzero(pd.notna(truth))
+        rows = rows[truth[rows] != (None if self.unlabeled == "auto" else self.unlabeled)]
+        if not len(rows):
+            raise InputError("y has no label to score against.")
+        weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
+        return float(np.average(answers[rows] == truth[rows], weights=weights))
+
+    def _split(self, data: Data, validation: Any, run: Run) -> Split:
+        """Read the labels, and divide the labelled rows."""
+        if data.y is None:
+            raise InputError("fit requires y to be passed, but the target y is None.")
+        if isinstance(validation, pd.Series) and validation.dtype == bool:
+            validation = pd.Series(align_values(validation, data.ids, len(validation))).eq(True)
+        task, targets = Classification.read(data.y, self.unlabeled, data.label_name)
+        return Split.of(task, targets, validation, run.seed)
+
+    def _train(self, data: Data, context: Context, split: Split, run: Run) -> Model:
+        """Train and validate as the recipe says, and answer for the fitted rows."""
+
+        def inputs() -> list[Any]:
+            labels = [split.targets, split.validation, split.refit]
+            return [data.row_ids, data.hypergraph, labels, context.inputs]
+
+        repeatable = run.deadline == math.inf and self.recipe.repeatable
+        with self._training(run, inputs if repeatable else None), self.recipe.guard(run):
+            fitted, validation = self.recipe.trainer(self).train(context, split, run)
+            outputs = fitted.outputs(run.device)
+        truth = split.targets[validation.rows]
+        scores = split.task.scores(truth, validation.prediction) if len(truth) else None
+        rows = FittedRows(data.row_ids, outputs, Labels(split.targets, validation, split.refit))
+        return Model(self.model_name, self, split.task, fitted, rows, scores)
+
+    def _start(self) -> tuple[Self, Run]:
+        settings, run = super()._start()
+        limit = self.get_params().get("time_limit") or math.inf
+        return settings, run._replace(deadline=time.monotonic() + limit)
+
+    def _restore(self, state: dict[str, Any], context: Any, task: Task) -> Fitted:
+        return self.recipe.trainer(self).restore(state, context, task)
+
+
+class NodeAttributes:
+    """What a fitted estimator on nodes tells of its views and its structure.
+
+    Attributes
+    ----------
+    hypergraph_ : Hypergraph
+        All hyperedges, given and built, with their final weights.
+    group_weights_, view_weights_ : dict
+        The share of each group of hyperedges, and of each view's features.
+    n_isolated_ : int
+        The nodes in no hyperedge, which were answered from their own features.
+    """
+
+    hypergraph_ = Attribute(lambda model: model.context.structure.hypergraph)
+    group_weights_ = Attribute(lambda model: model.group_weights)
+    view_weights_ = Attribute(lambda model: model.fitted.context.view_weights)
+    n_isolated_ = Attribute(lambda model: model.context.n_isolated)
+    n_features_in_ = Attribute(lambda model: model.fitted.context.views.n_inputs)
+    feature_names_in_ = Attribute(lambda model: model.fitted.context.views.column_names)
+
+
+class NodePredictor(Predictor, NodeAttributes, ViewSettings):
+    """A `Predictor` whose rows are the nodes of a hypergraph."""
+
+    def fit(
+        self, X: Any, y: Any, hypergraph: Hypergraph | None = None, validation: Any = None
+    ) -> Self:
+        """Fit on all rows, labelled or not. An error or Ctrl-C leaves an earlier fit as it was.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, tensor, DataFrame, dict of those by view name, or None
+            A DataFrame is joined to named nodes by its index; an array is taken in their order.
+        y : one label per row, with None or NaN for a row without
+        hypergraph : Hypergraph, optional
+            By default, hyperedges are built from the features.
+        validation : row positions or a mask, optional
+            These rows pick epochs and weights, and are never trained on. By default a fifth of the
+            labelled rows do that, and the final model then learns from every label.
+        """
+        settings, run = self._start()
+        data = align(X, y, hypergraph)
+        split = settings._split(data, validation, run)
+        with explaining_exhaustion():
+            views = Views.fit(data.views, settings.scale)
+            check_memory(vars(settings), data.n_rows, views.width, split.task.n_outputs, run.device)
+            context = settings.recipe.context(data, views, settings, split, run.seed)
+        report_gaps(context)
+        model = settings._train(data, context, split, run)
+        self.model_ = model if views.matrices else model.with_prior()
+        return self
+
+    def explain(self, id: Any) -> NodeExplanation:
+        """Return a fitted row's answer, with the hyperedges, members and features that drove it.
+
+        `id` is one of `nodes_`. The members are those whose labels the model was trained on.
+        """
+        row = position_of(id, self.nodes_)
+        return explain_row(self.model_, row, resolve_device(self.device))
+
+
+class TextPredictor(Predictor, TextSettings):
+    """A `Predictor` whose rows are texts. `texts_` has the fitted ones."""
+
+    texts_ = Attribute(lambda model: model.context.texts)
+
+    def fit(self, X: Any, y: Any, validation: Any = None) -> Self:
+        """Fit on the labelled texts. An error or Ctrl-C leaves an earlier fit as it was.
+
+        Parameters
+        ----------
+        X : list, array, Series or one-column table of str
+            None and NaN are empty texts.
+        y : one label per text, with None or NaN for a text without
+        validation : row positions or a mask, optional
+            As for nodes. With ``[]``, no text is held out.
+        """
+        settings, run = self._start()
+        context = TextContext(as_texts(X), settings.stemmer)
+        has_ids = isinstance(X, pd.Series | pd.DataFrame)
+        data = align(pd.DataFrame(X) if has_ids else context.texts[:, None], y, None)
+        model = settings._train(data, context, settings._split(data, validation, run), run)
+        # Going through its state drops the tokens and n-grams of the fitted texts.
+        self._open(model.content(self.get_params()))
+        self._count_blanks(model.rows.outputs)
+        return self
+
+    def explain(self, text: str) -> Explanation:
+        """Return the answer for one text, with the words, sentences and topics that drove it."""
+        if not isinstance(text, str):
+            raise InputError(f"explain takes one text, not a value of type {type(text).__name__}.")
+        check_is_fitted(self)
+        return explain_text(self.model_, text, resolve_device(self.device))
+
+    def _outputs(self, X: Any, hypergraph: Any, no_structure: bool) -> Outputs:
+        return self._count_blanks(super()._outputs(X, hypergraph, no_structure))
+
+    def _count_blanks(self, outputs: Outputs) -> Outputs:
+        fitted = self.model_.fitted
+        default = fitted.predict(fitted.context.blank, resolve_device(self.device)).prediction
+        if blank := int((abs(outputs.prediction - default).max(axis=1) < 1e-6).sum()):
+            notify(f"{counted(blank, 'text')} without a known word got one default answer.")
+        return outputs
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        tags.input_tags.sparse = False
+        return tags
+
+
+class ClassAttributes(ClassifierMixin, BaseEstimator):
+    """What a fitted classifier tells of its classes.
+
+    Attributes
+    ----------
+    classes_ : array of shape (n_classes,)
+    label_distributions_ : array of shape (n_rows, n_classes)
+        The fitted rows' probabilities.
+    labels_, validation_answers_ : arrays of positions in `classes_`
+        The fitted rows' labels, with -1 for none, and the answers for `validation_rows_`.
+    """
+
+    classes_ = Attribute(lambda model: model.task.classes)
+    label_distributions_ = Attribute(lambda model: model.rows.outputs.prediction)
+    labels_ = Attribute(lambda model: model.labels.targets)
+    validation_answers_ = Attribute(lambda model: model.labels.validation.prediction.argmax(axis=1))
+
+
+class NodeClassifier(NodePredictor, ClassAttributes):
+    """A classifier of nodes."""
+
+
+class TextClassifier(TextPredictor, ClassAttributes):
+    """A classifier of texts."""

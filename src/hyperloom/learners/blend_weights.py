@@ -1,0 +1,57 @@
+"""The weights of a blend's members, from their raw outputs on held-out rows.
+
+`outputs` has the shape ``(n_members, n_rows, n_outputs)``.
+"""
+
+import numpy as np
+from scipy.optimize import minimize
+
+from hyperloom.tasks import Task
+
+_MOST_ROWS, _FOLDS = 10_000, 5
+_SPREAD_PENALTY, _SUM_PENALTY = 1.5, 0.15
+"""How strongly the weights are drawn towards each other, and their sum towards 1."""
+_NEGLIGIBLE = 0.03
+
+
+def blend_weights(task: Task, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Return the non-negative weights with the least squared error: for classes, the Brier score.
+
+    Their sum is free, and is the temperature that calibrates the blend.
+    """
+    step = max(1, len(targets) // _MOST_ROWS)
+    outputs, ideal = outputs[:, ::step], task.as_matrix(targets[::step])
+    weights = _least_squares(task, outputs, ideal)
+    # A member of next to no weight is not worth training again, storing and running.
+    kept = weights >= min(_NEGLIGIBLE * weights.sum(), weights.max())
+    weights[:] = 0
+    weights[kept] = _least_squares(task, outputs[kept], ideal)
+    return weights
+
+
+def cross_validated(
+    task: Task, outputs: np.ndarray, targets: np.ndarray, usable: np.ndarray
+) -> np.ndarray:
+    """Predict each row with weights chosen on `usable` others, so that choosing earns no score."""
+    blended, folds = np.zeros(outputs.shape[1:]), np.arange(len(targets)) % _FOLDS
+    for fold in np.unique(folds):
+        others = usable & (folds != fold)
+        weights = blend_weights(task, outputs[:, others], targets[others])
+        blended[folds == fold] = np.tensordot(weights, outputs[:, folds == fold], 1)
+    return task.link.predict(blended)
+
+
+def _least_squares(task: Task, outputs: np.ndarray, ideal: np.ndarray) -> np.ndarray:
+    n_members = len(outputs)
+    flat = outputs.reshape(n_members, ideal.size)
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        prediction = task.link.predict((weights @ flat).reshape(ideal.shape))
+        errors, uneven, excess = prediction - ideal, weights - weights.mean(), weights.sum() - 1
+        penalty = _SPREAD_PENALTY * uneven @ uneven + _SUM_PENALTY * excess**2
+        gradient = flat @ task.link.backward(prediction, errors).ravel()
+        gradient += _SPREAD_PENALTY * uneven + _SUM_PENALTY * excess
+        return np.square(errors).sum() + penalty, 2 * gradient
+
+    start = np.full(n_members, 1 / n_members)
+    return minimize(loss, start, jac=True, bounds=[(1e-6, None)] * n_members).x

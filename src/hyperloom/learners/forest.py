@@ -1,0 +1,93 @@
+"""A random forest of classes, which finds a table's thresholds."""
+
+import math
+import time
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.ensemble import RandomForestClassifier
+
+from hyperloom.arrays import Matrix, dense
+from hyperloom.features.scaling import to_sparse
+from hyperloom.learners.interface import Run
+from hyperloom.parallel import in_parallel, spans, thread_count
+from hyperloom.tasks import Split, Task
+
+_TREES, _TREES_AT_ONCE, _LEAVES, _ROWS_A_TREE = 100, 20, 1_000, 20_000
+_CELLS_AT_ONCE, _WALKS_AT_ONCE = 1 << 20, 1 << 18
+_DENSE_CLASSES = 8
+
+
+class Forest(NamedTuple):
+    """The nodes of all trees as plain arrays. `votes` has a column for each of `classes`."""
+
+    roots: np.ndarray
+    children: np.ndarray
+    columns: np.ndarray
+    thresholds: np.ndarray
+    votes: Matrix
+    classes: np.ndarray
+
+    @classmethod
+    def fit(cls, x: Matrix, split: Split, run: Run) -> "Forest":
+        x, targets = x[split.train], split.targets[split.train]
+        forest = RandomForestClassifier(
+            max_leaf_nodes=_LEAVES,
+            max_samples=min(len(targets), _ROWS_A_TREE),
+            warm_start=True,
+            n_jobs=thread_count() if len(targets) > _LEAVES else None,
+            random_state=run.seed % 2**32,
+        )
+        # Without a time limit, one call spares scikit-learn's checks the repetition.
+        step = _TREES if run.deadline == math.inf else _TREES_AT_ONCE
+        for count in range(step, _TREES + 1, step):
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "The number of unique classes")
+                forest.set_params(n_estimators=count).fit(x, targets, split.weights_of(split.train))
+            if time.monotonic() > run.deadline:
+                break
+        trees = [estimator.tree_ for estimator in forest.estimators_]
+        roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
+        pairs = [np.stack([tree.children_left, tree.children_right], axis=1) for tree in trees]
+        # Only leaves vote, and with many classes each for a few of them.
+        leaves = (tree.value[:, 0] * (tree.children_left < 0)[:, None] for tree in trees)
+        votes = sp.vstack([to_sparse(part.astype(np.float32)) for part in leaves], format="csr")
+        return cls(
+            roots,
+            np.vstack([np.where(p < 0, -1, p + r) for p, r in zip(pairs, roots, strict=True)]),
+            np.concatenate([tree.feature for tree in trees]),
+            np.concatenate([tree.threshold for tree in trees]),
+            votes if votes.shape[1] > _DENSE_CLASSES else votes.toarray(),
+            forest.classes_,
+        )
+
+    def predict(self, x: Matrix, task: Task) -> np.ndarray:
+        prediction = np.zeros((x.shape[0], task.n_outputs))
+
+        def vote(rows: slice) -> None:
+            prediction[rows, self.classes] = self._vote(dense(x[rows]))
+
+        step = min(_WALKS_AT_ONCE // len(self.roots), _CELLS_AT_ONCE // x.shape[1])
+        in_parallel(vote, spans(x.shape[0], step))
+        return prediction
+
+    def _vote(self, x: np.ndarray) -> np.ndarray:
+        """Walk every row down every tree, one level at a time."""
+        n_trees, cells, children = len(self.roots), x.ravel(), self.children.ravel()
+        # Tree by tree, so that each one's nodes stay in the cache.
+        at = self.roots.repeat(len(x))
+        starts = np.tile(np.arange(len(x)) * x.shape[1], n_trees)
+        nodes, walking = np.empty_like(at), np.arange(len(at))
+        while len(at):
+            columns = self.columns.take(at)
+            if (arrived := columns < 0).any():
+                nodes[walking[arrived]] = at[arrived]
+                on = np.flatnonzero(~arrived)
+                at, starts, walking, columns = (a.take(on) for a in (at, starts, walking, columns))
+            right = cells.take(starts + columns) > self.thresholds.take(at)
+            at = children.take(2 * at + right)
+        nodes = nodes.reshape(n_trees, -1).T.ravel()
+        leaves = (np.full(len(nodes), 1 / n_trees), nodes, np.arange(len(x) + 1) * n_trees)
+        return dense(sp.csr_array(leaves, (len(x), self.votes.shape[0])) @ self.votes)

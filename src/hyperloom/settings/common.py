@@ -1,0 +1,166 @@
+"""The keywords that several models share."""
+
+from typing import Any
+
+from hyperloom.settings.rules import (
+    AUTO,
+    FLAG,
+    NAMES,
+    NON_NEGATIVE,
+    NONE,
+    POSITIVE,
+    RATE,
+    one_of,
+    setting,
+    settings,
+    whole,
+)
+
+
+@settings
+class Settings:
+    """The keywords of every model.
+
+    Parameters
+    ----------
+    device : "auto", "cpu" or "cuda"
+    random_state : int or None
+        No global random state is read or changed.
+    verbose : bool
+        Whether to draw a progress bar.
+    """
+
+    device: Any = "auto"
+    random_state: int | None = setting(0, whole(0) | NONE)
+    verbose: bool = False
+
+
+@settings
+class LabelSettings(Settings):
+    """How labels are read.
+
+    Parameters
+    ----------
+    unlabeled : "auto", None or a label
+        The value of y that marks a row without a label, beside None and NaN. With "auto", -1 is a
+        class beside one other class, and an error beside several.
+    """
+
+    unlabeled: Any = "auto"
+
+
+@settings
+class ViewSettings(Settings):
+    """How the views of X become features and structure.
+
+    Parameters
+    ----------
+    feature_views : list of str, optional
+        The views that give features: all, by default. With none, a node's features are its
+        memberships.
+    structure_views : list of str, optional
+        The views that hyperedges are built from: all, unless X is a single matrix or table that
+        comes with a hypergraph.
+    scale : bool
+        Whether to standardise numbers, and give rows of counts unit length.
+    search : "auto", "exact" or "approximate"
+        As for `build.knn`: "auto" approximates from about 100,000 rows, and says so.
+    """
+
+    feature_views: Any = setting(None, NAMES)
+    structure_views: Any = setting(None, NAMES)
+    scale: bool = setting(True, FLAG)
+    search: str = setting("auto", one_of("auto", "exact", "approximate"))
+
+
+@settings
+class NeighborSettings(ViewSettings):
+    """How hyperedges of nearest neighbours are built.
+
+    Parameters
+    ----------
+    k : int or "auto"
+        The size of such a hyperedge: 10, or less for under 100 rows.
+    metric : "euclidean" or "cosine"
+    memberships : "binary" or "gaussian"
+    joined : bool
+        Whether several views also give one group of hyperedges from their joined features.
+    """
+
+    k: Any = setting("auto", whole(1) | AUTO)
+    metric: str = setting("euclidean", one_of("euclidean", "cosine"))
+    memberships: str = setting("binary", one_of("binary", "gaussian"))
+    joined: bool = setting(True, FLAG)
+
+
+@settings
+class HypergraphSettings(LabelSettings, NeighborSettings):
+    """The keywords of a model that learns labels over a hypergraph, given or built.
+
+    Parameters
+    ----------
+    weigh : bool
+        Whether several groups and views are weighed by how well each predicts held-out labels.
+    """
+
+    weigh: bool = setting(True, FLAG)
+
+
+@settings
+class TrainingSettings(LabelSettings):
+    """How a network is trained.
+
+    Parameters
+    ----------
+    lr : float
+    weight_decay : float or "auto"
+        Adam's coupled L2 term. "auto" is 0.25 over the number of training rows, and at most 0.002.
+    epochs : int
+    patience : int or None
+        Stop after this many epochs without a better validation score. The best epoch is kept.
+    """
+
+    lr: float = setting(0.01, POSITIVE)
+    weight_decay: Any = setting("auto", NON_NEGATIVE | AUTO)
+    epochs: int = setting(300, whole(1))
+    patience: int | None = setting(40, whole(1) | NONE)
+
+
+@settings
+class NetworkSettings(TrainingSettings):
+    """The size of a network, and its dropout rates."""
+
+    hidden: int = setting(64, whole(1))
+    layers: int = setting(2, whole(1))
+    dropout: float = setting(0.5, RATE)
+    input_dropout: float = setting(0.0, RATE)
+
+
+@settings
+class SamplingSettings(NetworkSettings):
+    """The keywords of a network that can also train in sampled batches.
+
+    Parameters
+    ----------
+    batch_size : int, None or "auto"
+        How many labelled rows a step reads, each with a sample of its neighbourhood. None is the
+        full batch, which "auto" takes unless it would not fit in memory. Answers are always exact.
+    fan_out : int
+        The most hyperedges of a node, and members of a hyperedge, that a batch reads.
+    """
+
+    batch_size: Any = setting("auto", whole(1) | NONE | AUTO)
+    fan_out: int = setting(5, whole(1))
+
+
+@settings
+class BlendSettings(LabelSettings):
+    """The keywords of a blend of several models.
+
+    Parameters
+    ----------
+    time_limit : float or None
+        Seconds after which training stops and no further member starts. The first always runs.
+    """
+
+    time_limit: float | None = setting(None, POSITIVE | NONE)

@@ -1,0 +1,150 @@
+"""Which labelled rows train, and which are held out to validate."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from hyperloom.arrays import from_tensor, ranks_within
+from hyperloom.errors import InputError, counted, notify
+from hyperloom.tasks.losses import Batch
+from hyperloom.tasks.task import Task
+
+HELD_OUT_SHARE = 0.2
+NO_ROWS = np.empty(0, dtype=np.int64)
+
+
+class Split(NamedTuple):
+    """A task, every row's target, and the rows whose targets a learner may read."""
+
+    task: Task
+    targets: np.ndarray
+    train: np.ndarray
+    validation: np.ndarray = NO_ROWS
+    weights: np.ndarray | None = None
+    """Each row's sample weight."""
+    refit: bool = False
+    """Whether the final model may train on the validation rows too."""
+    totals: tuple[int, int] | None = None
+    """How many rows train and validate in all, where these are one process's or batch's part."""
+
+    @classmethod
+    def of(cls, task: Task, targets: np.ndarray, validation: Any, seed: int) -> "Split":
+        """Hold out the rows that the user named, or else a fifth of every stratum."""
+        labelled = task.labelled(targets)
+        split = cls(task, targets, np.flatnonzero(labelled))
+        if validation is None:
+            rows, strata = split._by_stratum(np.random.default_rng([seed, 1]))
+            # Rounding gives a stratum of three one row to validate, and leaves smaller ones whole.
+            quotas = np.round(HELD_OUT_SHARE * np.bincount(strata))
+            held_out = np.sort(rows[ranks_within(strata) < quotas[strata]])
+        else:
+            held_out = _named_rows(validation, labelled)
+        split = split._holding_out(held_out)
+        task.check_training(targets[split.train])
+        return split._replace(refit=validation is None and len(held_out) > 0)
+
+    @property
+    def labelled(self) -> np.ndarray:
+        return np.sort(np.concatenate([self.train, self.validation]))
+
+    @property
+    def counts(self) -> tuple[int, int]:
+        return self.totals or (len(self.train), len(self.validation))
+
+    def with_all_training(self) -> "Split":
+        """Return the split in which the validation rows train too."""
+        return self._replace(train=self.labelled, validation=NO_ROWS, refit=False)
+
+    def without_validation(self) -> "Split":
+        """Return the split in which the validation rows have no label."""
+        return self._replace(validation=NO_ROWS, refit=False)
+
+    def folds(
+        self, count: int, enough: int, seed: int | np.random.Generator, lone: bool = True
+    ) -> Iterator["Split"]:
+        """Hold out `count` stratified folds of the labelled rows in turn, until `enough` were.
+
+        Unless `lone`, the only row of a stratum always trains.
+        """
+        rows, strata = self._by_stratum(np.random.default_rng(seed))
+        rows = rows if lone else rows[np.bincount(strata)[strata] > 1]
+        count = min(count, len(rows))
+        for fold in range(min(count, -(-count * enough // len(rows)))):
+            train = np.delete(rows, slice(fold, None, count))
+            split = self._replace(train=train, validation=rows[fold::count], refit=False)
+            yield split if lone else self._holding_out(split.validation)
+
+    def among(self, rows: np.ndarray) -> "Split":
+        """Return the part that falls on some ascending `rows`, with positions among them."""
+        train, validation = (
+            np.searchsorted(rows, part[np.isin(part, rows)])
+            for part in (self.train, self.validation)
+        )
+        weights = None if self.weights is None else self.weights[rows]
+        return Split(self.task, self.targets[rows], train, validation, weights, totals=self.counts)
+
+    def balanced(self, power: float) -> "Split":
+        """Return the split in which a row also weighs its stratum's size to the ``-power``."""
+        strata, weights = self.task.strata(self.targets[self.train]), np.ones(len(self.targets))
+        factors = np.bincount(strata)[strata] ** -float(power)
+        weights[self.train] = factors / factors.mean()
+        return self._replace(weights=weights if self.weights is None else weights * self.weights)
+
+    def weights_of(self, rows: np.ndarray) -> np.ndarray | None:
+        return None if self.weights is None else self.weights[rows]
+
+    def batch(self, rows: np.ndarray, device: torch.device) -> Batch:
+        """Return what a loss needs of `rows`."""
+        weights = self.weights_of(rows)
+        return Batch(
+            torch.as_tensor(self.targets[rows], device=device),
+            None if weights is None else torch.as_tensor(weights, device=device).float(),
+        )
+
+    def mean(self) -> np.ndarray:
+        """Return the prediction that knows only the training labels, such as the class shares."""
+        ideal = self.task.as_matrix(self.targets[self.train])
+        return ideal.sum(axis=0, dtype=float) / len(ideal)
+
+    def seeds(self) -> torch.Tensor:
+        """Return what the training rows spread, and zeros elsewhere. Each column sums to 1."""
+        values = self.task.seeds(self.targets[self.train])
+        if self.weights is not None:
+            values = values * self.weights[self.train, None]
+        seeds = np.zeros((len(self.targets), values.shape[1]), dtype=np.float32)
+        seeds[self.train] = values / values.sum(axis=0).clip(1e-30)
+        return torch.from_numpy(seeds)
+
+    def _by_stratum(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Return the labelled rows and their strata, in random order within each stratum."""
+        rows = rng.permutation(self.labelled)
+        strata = self.task.strata(self.targets[rows])
+        order = np.argsort(strata, kind="stable")
+        return rows[order], strata[order]
+
+    def _holding_out(self, rows: np.ndarray) -> "Split":
+        train = np.setdiff1d(self.labelled, rows, assume_unique=True)
+        return self._replace(train=train, validation=rows, refit=False)
+
+
+def _named_rows(validation: Any, labelled: np.ndarray) -> np.ndarray:
+    rows, n_rows = np.asarray(from_tensor(validation)), len(labelled)
+    if rows.dtype == bool and rows.shape == (n_rows,):
+        rows = np.flatnonzero(rows)
+    if not rows.size:
+        return NO_ROWS
+    if rows.ndim != 1 or rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= n_rows:
+        raise InputError(
+            f"validation must be row positions from 0 to {n_rows - 1}, "
+            f"or a mask of {n_rows} booleans."
+        )
+    rows = np.unique(rows).astype(np.int64)
+    if (missing := ~labelled[rows]).all():
+        raise InputError(
+            "No validation row has a label. Give their labels in y: they are never trained on."
+        )
+    if missing.any():
+        notify(f"Left out {counted(int(missing.sum()), 'validation row')} without a label.")
+    return rows[~missing]
