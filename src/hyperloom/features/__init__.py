@@ -3,11 +3,12 @@
 from hyperloom.features.columns import describe_columns, infer_kind
 from hyperloom.features.encoder import Encoder
 from hyperloom.features.featurizers import FEATURIZERS, Featurizer, NumberFeaturizer
-from hyperloom.features.views import Views
+from hyperloom.features.views import Family, Views
 
 __all__ = [
     "FEATURIZERS",
     "Encoder",
+    "Family",
     "Featurizer",
     "NumberFeaturizer",
     "Views",

@@ -89,6 +89,15 @@ class Encoder:
             feature -= featurizer.n_features
         raise IndexError(f"{self.name} has fewer features.")
 
+    def indicator_spans(self) -> list[tuple[Column, slice]]:
+        """Return each column that has a feature for each of its values, and where those are."""
+        columns = self.columns or []
+        spans, start = [], sum(f.n_features for f in featurizers(columns, scaled=True).values())
+        for column in columns:
+            if column.featurizer and not column.featurizer.scaled:
+                spans.append((column, slice(start, start := start + column.featurizer.n_features)))
+        return spans
+
     def state(self) -> dict[str, Any]:
         """Return plain values and arrays, for the model file."""
         return vars(self) | {

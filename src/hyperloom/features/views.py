@@ -1,9 +1,9 @@
 """Several modalities of the same rows, each encoded on its own."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,6 +12,17 @@ from hyperloom import disk
 from hyperloom.arrays import Matrix, dense
 from hyperloom.errors import InputError
 from hyperloom.features.encoder import Encoder
+
+
+class Family(NamedTuple):
+    """The values of one column. Rows share a value where the same feature is positive in both."""
+
+    view: str
+    column: Hashable
+    kind: str
+    """``category`` or ``code``, of which a row has at most one value, or ``list``."""
+    span: slice
+    """Its features in the view's matrix, which may be dense or sparse."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +61,14 @@ class Views:
         if not names or not all(isinstance(name, str) for name in names):
             raise AttributeError("X was no table with names for its columns.")
         return np.array(names, dtype=object)
+
+    def families(self) -> list[Family]:
+        """Return the columns whose values group the rows, fitted and new ones alike."""
+        return [
+            Family(view, column.name, column.kind, span)
+            for view in self.matrices
+            for column, span in self.encoders[view].indicator_spans()
+        ]
 
     def select(self, names: str | Iterable[str] | None, keyword: str) -> list[str]:
         """Return the views that a keyword names, in a list or with commas; None is all of them."""
