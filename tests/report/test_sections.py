@@ -9,7 +9,6 @@ from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 from sklearn.neighbors import KNeighborsClassifier
 
 import hyperloom as hl
-from hyperloom.cli.evaluation import evaluate
 from hyperloom.learners.interface import Outputs, Summary
 from hyperloom.projection import project
 from hyperloom.report import doubts
@@ -20,6 +19,7 @@ from hyperloom.report.sizes import histogram
 from hyperloom.report.suggestions import worth_labelling
 from hyperloom.report.verdict import verdict
 from hyperloom.text.explanation import Word
+from hyperloom.workflows.evaluation import evaluate
 
 NO_ROWS = np.empty(0, dtype=int)
 

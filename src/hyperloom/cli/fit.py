@@ -76,8 +76,8 @@ def _fit(
     inputs = (read_inputs if roles.text is None else read_texts)(table, files, used_as)
 
     # torch is imported only now, so that a fault in a file is reported at once.
-    from hyperloom.cli.evaluation import evaluate
     from hyperloom.training.checkpoints import checkpoints
+    from hyperloom.workflows.evaluation import evaluate
 
     model = _model_type(model_name, roles.text is not None)(unlabeled=None)
     model.set_params(**keywords)

@@ -1,0 +1,1 @@
+"""The work of each command, as a library: reading, fitting, scoring and writing."""
