@@ -26,6 +26,8 @@ from typer.testing import CliRunner
 from hyperloom.cli.app import app
 
 FEWEST_ROWS, MOST_ROWS = 300, 1_500
+ANSWERABLE = ("--id", "--unlabeled")
+"""Where an error suggests one of these with an empty value, the table is tried again so."""
 MARGIN = 3
 """A lead of more points of accuracy than this is a win or a loss."""
 
@@ -95,8 +97,9 @@ def run(table, label, folder, options=()):
         (folder / f"{command[0]}.txt").write_text(done.output, "utf-8")
         if done.exit_code == 2:
             message = done.stderr.strip().splitlines()[-1]
-            if '--id ""' in message and not options:
-                return run(table, label, folder, ["--id", ""]) | {"asked": True}
+            for option in ANSWERABLE:
+                if f'{option} ""' in message and option not in options:
+                    return run(table, label, folder, [*options, option, ""]) | {option: True}
             return {"outcome": "refusal", "detail": message}
         if done.exit_code:
             return {
@@ -127,8 +130,8 @@ def summarize(folder):
     print(f"{len(results)} tables of {len({path.parts[-3] for path in paths})} R packages")
     for outcome in ("traceback", "refusal", "loss", "tie", "win"):
         print(f"{outcome}: {counts.get(outcome, 0)}")
-    asked = results.filter(["asked"]).count().sum()
-    print(f'{asked} of them were refused at first, and then fitted with --id "" as the error asks')
+    for option, count in results.filter(ANSWERABLE).count().items():
+        print(f'refused at first, then fitted with {option} "" as the error suggests: {count}')
     print(results.filter(["hyperloom", "baseline"]).mean().round(1).to_string())
 
 

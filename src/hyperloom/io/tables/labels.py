@@ -12,6 +12,7 @@ from hyperloom.io.tables.table import Table
 _UNLABELLED_MARKERS = NA_VALUES | {"-1", "-1.0", "unlabeled", "unlabelled", "unknown"}
 _OPPOSITES = {"-1", "-1.0", "-", "none"}
 """Markers that are a class if there is just one other, as in -1 and 1."""
+_OTHER_IDS = 'name another column with --id, or pass --id "" to number the rows'
 _PARTS = {
     "": "",
     **dict.fromkeys(["train", "training"], "train"),
@@ -31,7 +32,7 @@ def read_ids(table: Table, id_option: str | None) -> tuple[str | None, pd.Index]
             missing[0],
             column,
             f"but every row needs an id ({counted(len(missing), 'row')} without). "
-            "Fill it in, remove the row, or name another column with --id.",
+            f"Fill it in, remove the row, {_OTHER_IDS}.",
         )
     codes, distinct = factorize(cells)
     if repeats := len(table) - len(distinct):
@@ -42,8 +43,7 @@ def read_ids(table: Table, id_option: str | None) -> tuple[str | None, pd.Index]
             column,
             f"a duplicate of the id at {table.line(codes[row])} "
             f"({counted(repeats, 'duplicate')} in all). "
-            "Keep one row for each id, name another column with --id, "
-            'or pass --id "" to number the rows.',
+            f"Keep one row for each id, {_OTHER_IDS}.",
         )
     return column, pd.Index(cells.to_pandas()).rename(None)
 
