@@ -35,7 +35,7 @@ def alone(estimator, plan):
         Run(estimator.random_state, torch.device("cpu")),
     )
     with seeded(run.seed):
-        fitted, _ = HoldOut(member(plan)).train(model.context, split, run)
+        fitted, _ = HoldOut(member(plan)).train(lambda _: model.context, split, run)
     return fitted.outputs(run.device).prediction
 
 

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from hyperloom.estimators import (
         AllSetClassifier,
         AutoClassifier,
+        AutoRegressor,
         AutoTextClassifier,
         ChebyshevClassifier,
         DHGNNClassifier,
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
         GCNClassifier,
         HGNNClassifier,
         HGNNPlusClassifier,
+        HGNNRegressor,
         HNHNClassifier,
         HyperGATClassifier,
         HyperGCNClassifier,
@@ -35,6 +37,7 @@ __version__ = "0.2.0"
 __all__ = [
     "AllSetClassifier",
     "AutoClassifier",
+    "AutoRegressor",
     "AutoTextClassifier",
     "ChebyshevClassifier",
     "DHGNNClassifier",
@@ -44,6 +47,7 @@ __all__ = [
     "GCNClassifier",
     "HGNNClassifier",
     "HGNNPlusClassifier",
+    "HGNNRegressor",
     "HNHNClassifier",
     "HyperGATClassifier",
     "HyperGCNClassifier",

@@ -5,11 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 
 from hyperloom.arrays import from_tensor
 from hyperloom.errors import InputError, counted
 from hyperloom.features import Views
 from hyperloom.hypergraph import Hypergraph
+
+_INDEXED = (pd.Series, pd.DataFrame)
 
 
 class Data(NamedTuple):
@@ -26,7 +29,7 @@ class Data(NamedTuple):
     @property
     def label_name(self) -> str:
         """What messages call the labels."""
-        name = getattr(self.y, "name", None)
+        name = self.y.name if isinstance(self.y, pd.Series) else None
         return "y" if name is None else f"Column {name!r}"
 
     @property
@@ -44,6 +47,7 @@ def align(X: Any, y: Any, hypergraph: Hypergraph | None) -> Data:
     views = _as_views(X)
     if hasattr(y, "__array__") and not hasattr(y, "__len__"):
         y = np.asarray(y)
+    y = y.toarray() if sp.issparse(y := from_tensor(y)) else y
     if isinstance(y, pd.DataFrame) and y.shape[1] == 1:
         y = y.iloc[:, 0]
     if was_dict := isinstance(y, Mapping):
@@ -63,7 +67,7 @@ def align(X: Any, y: Any, hypergraph: Hypergraph | None) -> Data:
         if ids is None and hypergraph.node_ids is not None:
             ids = _index(hypergraph.node_ids)
     # Beside an array, a Series goes by position, as in scikit-learn. A dict never does.
-    alone = isinstance(y, pd.Series) and not views and ids is None
+    alone = isinstance(y, _INDEXED) and not views and ids is None
     if was_dict or (alone and y.index.isin(range(count)).all()):
         y = _reindexed(y, pd.RangeIndex(count) if ids is None else ids)
     y = y if y is None else align_values(y, ids, count)
@@ -128,7 +132,7 @@ def _align_views(views: dict[str, Any]) -> tuple[dict[str, Any], pd.Index | None
 
 
 def _featureless_rows(y: Any, hypergraph: Hypergraph) -> tuple[pd.Index | None, int]:
-    if not isinstance(y, pd.Series) or hypergraph.node_ids is None:
+    if not isinstance(y, _INDEXED) or hypergraph.node_ids is None:
         return None, hypergraph.n_nodes
     nodes = _index(hypergraph.node_ids)
     if not y.index.isin(nodes).any():
@@ -188,7 +192,7 @@ def _align_hypergraph(
 
 def align_values(y: Any, ids: pd.Index | None, count: int) -> Any:
     """Return one value for each row. A Series is matched to the rows' `ids` by its index."""
-    if isinstance(y, pd.Series) and ids is not None and not y.index.equals(ids):
+    if isinstance(y, _INDEXED) and ids is not None and not y.index.equals(ids):
         only_counts_rows = len(y) == count and y.index.equals(pd.RangeIndex(count))
         if only_counts_rows and y.index.isin(ids).all():
             raise InputError(
@@ -206,14 +210,13 @@ def align_values(y: Any, ids: pd.Index | None, count: int) -> Any:
 
 
 def _refuse_label_among_features(views: dict[str, Any], y: Any) -> None:
-    if (name := getattr(y, "name", None)) is None:
+    if not isinstance(y, pd.Series) or (name := y.name) is None:
         return
     labels = np.asarray(y, dtype=object)
     known = pd.notna(labels)
     for view, frame in views.items():
-        if (
-            list(getattr(frame, "columns", ())).count(name) == 1
-            and (frame[name].astype(object).fillna("").to_numpy()[known] == labels[known]).all()
+        if list(getattr(frame, "columns", ())).count(name) == 1 and all(
+            map(np.array_equal, frame[name].to_numpy(object, na_value="")[known], labels[known])
         ):
             raise InputError(f"{view} holds the labels, in its column {name!r}. Drop that column.")
 
@@ -264,3 +267,21 @@ def as_labels(y: Any, name: str) -> np.ndarray:
     if vector.dtype.kind in "OU":
         vector = pd.Series(vector, dtype=object).mask(lambda labels: labels.eq("")).to_numpy()
     return vector
+
+
+def as_weights(sample_weight: Any, ids: pd.Index | None, labelled: np.ndarray) -> np.ndarray:
+    """Return one weight for each row, with a mean of 1 over the `labelled` rows that have any."""
+    try:
+        weights = np.array(align_values(sample_weight, ids, len(labelled)), dtype=float)
+    except InputError as error:
+        raise InputError(
+            f"sample_weight does not match the rows, as a y would not: {error}"
+        ) from None
+    except (TypeError, ValueError):
+        raise InputError("sample_weight must hold one number for each row.") from None
+    if weights.ndim != 1 or not (np.isfinite(weights[labelled]) & (weights[labelled] >= 0)).all():
+        raise InputError("sample_weight must have a finite number of 0 or more for each label.")
+    if not weights[labelled].any():
+        raise InputError("sample_weight is zero for every label. Give some rows a weight.")
+    weights[~labelled] = 0
+    return np.where(labelled, weights / weights[weights > 0].mean(), 1)

@@ -116,9 +116,10 @@ class Model:
         """Answer for new rows, each on its own."""
         new = self.fitted.context.read(X, hypergraph, no_structure)
         outputs = self.fitted.predict(new, device)
-        if self.prior is None:
-            return outputs
-        return outputs._replace(prediction=self.prior.for_new_rows(outputs.prediction, new))
+        prediction = self.task.adjust(outputs.prediction) if self.task else outputs.prediction
+        if self.prior is not None:
+            prediction = self.prior.for_new_rows(prediction, new)
+        return outputs._replace(prediction=prediction)
 
     def with_prior(self) -> "Model":
         """Return the model that gives the mean of the labels to each node that none reaches."""

@@ -95,6 +95,10 @@ CASES = {
     "reordered": reordered,
     "sampled": partial(nodes, batch_size=7, dropout=0.0),
     "sampled singly": partial(nodes, batch_size=1, dropout=0.0),
+    "tags": partial(nodes, y=[[code, 9][: 1 + code % 2] for code in Y.tolist()]),
+    "weighted numbers": lambda: hl.HGNNRegressor(epochs=4).fit(
+        X, X[:, 0], hl.Hypergraph(H), sample_weight=1 + Y
+    ),
     "hypergat": texts,
     "hypergat singly": partial(texts, batch_size=1),
     "resumed": resumed,
@@ -118,7 +122,7 @@ def outcome(case):
     return {
         "losses": losses,
         "gradients": np.hstack(steps[0]),
-        "answers": model.label_distributions_,
+        "answers": model.model_.rows.outputs.prediction,
     }
 
 

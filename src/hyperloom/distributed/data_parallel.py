@@ -38,11 +38,11 @@ class DataParallel:
                 tensor.copy_(total.view_as(tensor))
             yield dense[0]
 
-    def validation(self) -> tuple[Tensor, Tensor] | None:
+    def validation(self) -> tuple[Tensor, ...] | None:
         if (held_out := self.part.validation()) is None:
             return None
-        outputs, targets = map(self._group.gathered, held_out)
-        return None if self._group.rank else (outputs, targets)
+        gathered = tuple(map(self._group.gathered, held_out))
+        return None if self._group.rank else gathered
 
     def finish(self) -> None:
         """End the training, on the leader and on any follower that `Finished` did not reach."""

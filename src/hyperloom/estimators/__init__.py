@@ -1,6 +1,6 @@
 """The models, as scikit-learn estimators."""
 
-from hyperloom.estimators.base import MODELS, load
+from hyperloom.estimators.base import MODELS, REGRESSORS, load
 from hyperloom.estimators.embedder import Embedder
 from hyperloom.estimators.nodes import (
     AllSetClassifier,
@@ -19,12 +19,15 @@ from hyperloom.estimators.nodes import (
     SpreadingClassifier,
     UniGCNIIClassifier,
 )
+from hyperloom.estimators.regressors import AutoRegressor, HGNNRegressor
 from hyperloom.estimators.texts import AutoTextClassifier, HyperGATClassifier
 
 __all__ = [
     "MODELS",
+    "REGRESSORS",
     "AllSetClassifier",
     "AutoClassifier",
+    "AutoRegressor",
     "AutoTextClassifier",
     "ChebyshevClassifier",
     "DHGNNClassifier",
@@ -34,6 +37,7 @@ __all__ = [
     "GCNClassifier",
     "HGNNClassifier",
     "HGNNPlusClassifier",
+    "HGNNRegressor",
     "HNHNClassifier",
     "HyperGATClassifier",
     "HyperGCNClassifier",

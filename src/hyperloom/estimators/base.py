@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import TransformerTags
 from sklearn.utils.validation import check_is_fitted
 
@@ -22,11 +22,13 @@ from hyperloom.nn.randomness import seeded
 from hyperloom.persist import files
 from hyperloom.settings.common import Settings
 from hyperloom.settings.rules import check_settings
-from hyperloom.tasks import Task
+from hyperloom.tasks import Regression, Task
 from hyperloom.training.checkpoints import current_checkpointer
 
 MODELS: dict[str, type["Estimator"]] = {}
 """Every model by the name that `--model` and model files use."""
+REGRESSORS: dict[str, type["Estimator"]] = {}
+"""Those that predict numbers, by the same names."""
 
 _Value = TypeVar("_Value")
 
@@ -65,7 +67,7 @@ class Estimator(BaseEstimator, Settings):
         super().__init_subclass__(**kwargs)
         if name is not None:
             cls.model_name = name
-            MODELS[name] = cls
+            (REGRESSORS if issubclass(cls, RegressorMixin) else MODELS)[name] = cls
 
     def set_params(self, **keywords: Any) -> Self:
         """Set keywords, as in scikit-learn. Of a fitted model, they change only the device."""
@@ -115,7 +117,7 @@ class Estimator(BaseEstimator, Settings):
         with explaining_exhaustion(), seeded(run.seed):
             yield
 
-    def _outputs(self, X: Any, hypergraph: Any, no_structure: bool) -> Outputs:
+    def _outputs(self, X: Any, hypergraph: Any = None, no_structure: bool = False) -> Outputs:
         check_is_fitted(self)
         return self.model_.predict(X, hypergraph, no_structure, resolve_device(self.device))
 
@@ -155,7 +157,9 @@ def load(path: str | os.PathLike[str], rows: bool = True) -> Any:
     """
     content = files.read(Path(path), rows)
     try:
-        return MODELS[content.model["model"]](**content.model["keywords"])._open(content)
+        kind = content.model["task"] and content.model["task"][0]
+        shells = REGRESSORS if kind == Regression.kind else MODELS
+        return shells[content.model["model"]](**content.model["keywords"])._open(content)
     except (LookupError, TypeError, ValueError, RuntimeError) as error:
         raise InputError(
             f"{path} holds a model that hyperloom {__version__} cannot restore ({error!r}). "

@@ -69,7 +69,7 @@ class Embedder(
         data = align(X, None, hypergraph)
         with explaining_exhaustion():
             context = embedding_context(data, settings, run.seed)
-        with self._training(run, lambda: [data.row_ids, data.hypergraph, context.inputs]):
+        with self._training(run, lambda: [data.row_ids, data.hypergraph, context.views.matrices]):
             fitted = fit_embedding(settings, context, run)
             rows = FittedRows(data.row_ids, fitted.outputs(run.device))
         self.model_ = Model(self.model_name, settings, None, fitted, rows)

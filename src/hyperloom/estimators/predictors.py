@@ -7,10 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier, is_regressor
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from hyperloom.data import Data, align, align_values, as_labels, position_of
+from hyperloom.data import Data, align, align_values, as_weights, position_of
 from hyperloom.devices import resolve_device
 from hyperloom.errors import InputError, counted, notify
 from hyperloom.estimators.base import Attribute, Estimator
@@ -20,13 +21,15 @@ from hyperloom.explanation.texts import explain_text
 from hyperloom.features import Views
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.learners.contexts import report_gaps
-from hyperloom.learners.interface import Context, Fitted, Outputs, Run
+from hyperloom.learners.interface import Contexts, Fitted, Outputs, Run
 from hyperloom.learners.recipes import RECIPES, Recipe
 from hyperloom.memory import check_memory, explaining_exhaustion
 from hyperloom.model import FittedRows, Labels, Model
 from hyperloom.settings.common import LabelSettings, ViewSettings
 from hyperloom.settings.texts import TextSettings
-from hyperloom.tasks import Classification, Split, Task
+from hyperloom.tasks import Classification, Regression, Split, Tagging, Task
+from hyperloom.tasks.scores import calibrate
+from hyperloom.tasks.tagging import holds_tags
 from hyperloom.text.context import TextContext, as_texts
 from hyperloom.text.explanation import Explanation
 
@@ -71,46 +74,66 @@ class Predictor(Estimator, LabelSettings):
         prediction = self._outputs(X, hypergraph, no_structure).prediction
         return self.model_.task.decide(prediction)
 
+    @available_if(is_classifier)
     def predict_proba(self, X: Any, hypergraph: Any = None, no_structure: bool = False) -> Any:
-        """Return the class probabilities of new rows. The arguments are those of `transform`."""
+        """Return the probabilities of new rows' classes or tags. See `transform`."""
         return self._outputs(X, hypergraph, no_structure).prediction
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, **request: Any) -> float:
-        """Return the accuracy of ``predict(X, **request)`` on the rows that have a label."""
-        answers = self.predict(X, **request)
-        ids = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
-        truth = as_labels(align_values(y, ids, len(answers)), "y").astype(object)
-        rows = np.flatnonzero(pd.notna(truth))
-        rows = rows[truth[rows] != (None if self.unlabeled == "auto" else self.unlabeled)]
-        if not len(rows):
-            raise InputError("y has no label to score against.")
-        weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
-        return float(np.average(answers[rows] == truth[rows], weights=weights))
+    @available_if(is_regressor)
+    def predict_interval(self, X: Any, hypergraph: Any = None, no_structure: bool = False) -> Any:
+        """Return the low and the high end of new rows' 90% intervals. See `transform`."""
+        prediction = self._outputs(X, hypergraph, no_structure).prediction
+        return self.model_.task.decisions(prediction)[:, 1:]
 
-    def _split(self, data: Data, validation: Any, run: Run) -> Split:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, **request: Any) -> float:
+        """Return the metric of ``predict(X, **request)`` on the rows that have a label.
+
+        That is the accuracy, R² or macro average precision, unless `scoring` names another. A
+        metric for which lower is better is negated.
+        """
+        prediction = self._outputs(X, **request).prediction
+        ids, task = X.index if isinstance(X, pd.DataFrame | pd.Series) else None, self.model_.task
+        targets = task.encode(align_values(y, ids, len(prediction)), self.unlabeled, "y")
+        if not (known := task.labelled(targets)).any():
+            raise InputError("y has no label to score against.")
+        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
+        return task.score(targets[known], prediction[known], weights)
+
+    def _split(self, data: Data, validation: Any, sample_weight: Any, run: Run) -> Split:
         """Read the labels, and divide the labelled rows."""
         if data.y is None:
             raise InputError("fit requires y to be passed, but the target y is None.")
         if isinstance(validation, pd.Series) and validation.dtype == bool:
             validation = pd.Series(align_values(validation, data.ids, len(validation))).eq(True)
-        task, targets = Classification.read(data.y, self.unlabeled, data.label_name)
-        return Split.of(task, targets, validation, run.seed)
+        kind: Any = (
+            Regression if is_regressor(self) else Tagging if holds_tags(data.y) else Classification
+        )
+        if self.recipe.classes_only and kind is not Classification:
+            raise InputError(f"The model {self.model_name} learns one class a row, and no tags.")
+        reading = (self.unlabeled, data.label_name, self.scoring, self.class_weight)
+        task, targets = kind.read(data.y, *reading)
+        weights = None
+        if sample_weight is not None:
+            weights = as_weights(sample_weight, data.ids, task.labelled(targets))
+            targets[weights == 0] = task.missing
+        return Split.of(task, targets, validation, run.seed)._replace(weights=weights)
 
-    def _train(self, data: Data, context: Context, split: Split, run: Run) -> Model:
+    def _train(self, data: Data, inputs: Any, contexts: Contexts, split: Split, run: Run) -> Model:
         """Train and validate as the recipe says, and answer for the fitted rows."""
-
-        def inputs() -> list[Any]:
-            labels = [split.targets, split.validation, split.refit]
-            return [data.row_ids, data.hypergraph, labels, context.inputs]
-
+        labels = [split.targets, split.validation, split.weights, split.refit]
+        identity = [data.row_ids, data.hypergraph, labels, inputs]
         repeatable = run.deadline == math.inf and self.recipe.repeatable
-        with self._training(run, inputs if repeatable else None), self.recipe.guard(run):
-            fitted, validation = self.recipe.trainer(self).train(context, split, run)
+        with self._training(run, identity.copy if repeatable else None), self.recipe.guard(run):
+            fitted, validation = self.recipe.trainer(self).train(contexts, split, run)
             outputs = fitted.outputs(run.device)
         truth = split.targets[validation.rows]
-        scores = split.task.scores(truth, validation.prediction) if len(truth) else None
-        rows = FittedRows(data.row_ids, outputs, Labels(split.targets, validation, split.refit))
-        return Model(self.model_name, self, split.task, fitted, rows, scores)
+        task, adjusted, scores = calibrate(split.task, truth, validation.prediction)
+        rows = FittedRows(
+            data.row_ids,
+            outputs._replace(prediction=task.adjust(outputs.prediction)),
+            Labels(split.targets, validation._replace(prediction=adjusted), split.refit),
+        )
+        return Model(self.model_name, self, task, fitted, rows, scores)
 
     def _start(self) -> tuple[Self, Run]:
         settings, run = super()._start()
@@ -146,7 +169,12 @@ class NodePredictor(Predictor, NodeAttributes, ViewSettings):
     """A `Predictor` whose rows are the nodes of a hypergraph."""
 
     def fit(
-        self, X: Any, y: Any, hypergraph: Hypergraph | None = None, validation: Any = None
+        self,
+        X: Any,
+        y: Any,
+        hypergraph: Hypergraph | None = None,
+        validation: Any = None,
+        sample_weight: Any = None,
     ) -> Self:
         """Fit on all rows, labelled or not. An error or Ctrl-C leaves an earlier fit as it was.
 
@@ -155,21 +183,24 @@ class NodePredictor(Predictor, NodeAttributes, ViewSettings):
         X : array, sparse matrix, tensor, DataFrame, dict of those by view name, or None
             A DataFrame is joined to named nodes by its index; an array is taken in their order.
         y : one label per row, with None or NaN for a row without
+            A classifier also takes tags: a list for each row, or a matrix of 0 and 1.
         hypergraph : Hypergraph, optional
             By default, hyperedges are built from the features.
         validation : row positions or a mask, optional
             These rows pick epochs and weights, and are never trained on. By default a fifth of the
             labelled rows do that, and the final model then learns from every label.
+        sample_weight : one number per row, optional
+            A label with the weight 0 counts as none.
         """
         settings, run = self._start()
         data = align(X, y, hypergraph)
-        split = settings._split(data, validation, run)
+        split = settings._split(data, validation, sample_weight, run)
         with explaining_exhaustion():
             views = Views.fit(data.views, settings.scale)
             check_memory(vars(settings), data.n_rows, views.width, split.task.n_outputs, run.device)
-            context = settings.recipe.context(data, views, settings, split, run.seed)
-        report_gaps(context)
-        model = settings._train(data, context, split, run)
+            contexts = settings.recipe.contexts(data, views, settings, run.seed)
+        model = settings._train(data, views.matrices, contexts, split, run)
+        report_gaps(model.context)
         self.model_ = model if views.matrices else model.with_prior()
         return self
 
@@ -187,7 +218,7 @@ class TextPredictor(Predictor, TextSettings):
 
     texts_ = Attribute(lambda model: model.context.texts)
 
-    def fit(self, X: Any, y: Any, validation: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, validation: Any = None, sample_weight: Any = None) -> Self:
         """Fit on the labelled texts. An error or Ctrl-C leaves an earlier fit as it was.
 
         Parameters
@@ -195,14 +226,15 @@ class TextPredictor(Predictor, TextSettings):
         X : list, array, Series or one-column table of str
             None and NaN are empty texts.
         y : one label per text, with None or NaN for a text without
-        validation : row positions or a mask, optional
-            As for nodes. With ``[]``, no text is held out.
+        validation, sample_weight
+            As for nodes. With ``validation=[]``, no text is held out.
         """
         settings, run = self._start()
         context = TextContext(as_texts(X), settings.stemmer)
         has_ids = isinstance(X, pd.Series | pd.DataFrame)
         data = align(pd.DataFrame(X) if has_ids else context.texts[:, None], y, None)
-        model = settings._train(data, context, settings._split(data, validation, run), run)
+        split = settings._split(data, validation, sample_weight, run)
+        model = settings._train(data, context.texts, lambda _: context, split, run)
         # Going through its state drops the tokens and n-grams of the fitted texts.
         self._open(model.content(self.get_params()))
         self._count_blanks(model.rows.outputs)
@@ -215,12 +247,11 @@ class TextPredictor(Predictor, TextSettings):
         check_is_fitted(self)
         return explain_text(self.model_, text, resolve_device(self.device))
 
-    def _outputs(self, X: Any, hypergraph: Any, no_structure: bool) -> Outputs:
+    def _outputs(self, X: Any, hypergraph: Any = None, no_structure: bool = False) -> Outputs:
         return self._count_blanks(super()._outputs(X, hypergraph, no_structure))
 
     def _count_blanks(self, outputs: Outputs) -> Outputs:
-        fitted = self.model_.fitted
-        default = fitted.predict(fitted.context.blank, resolve_device(self.device)).prediction
+        default = self.model_.predict([""], None, False, resolve_device(self.device)).prediction
         if blank := int((abs(outputs.prediction - default).max(axis=1) < 1e-6).sum()):
             notify(f"{counted(blank, 'text')} without a known word got one default answer.")
         return outputs
@@ -256,3 +287,11 @@ class NodeClassifier(NodePredictor, ClassAttributes):
 
 class TextClassifier(TextPredictor, ClassAttributes):
     """A classifier of texts."""
+
+
+class NodeRegressor(NodePredictor, RegressorMixin, BaseEstimator):
+    """A regressor of nodes."""
+
+
+class TextRegressor(TextPredictor, RegressorMixin, BaseEstimator):
+    """A regressor of texts."""

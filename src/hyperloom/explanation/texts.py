@@ -13,7 +13,9 @@ from hyperloom.text.explanation import Explanation
 def explain_text(model: Model, text: str, device: torch.device) -> Explanation:
     fitted = cast(FittedOnTexts, model.fitted)
     reading = fitted.context.read([text])
-    (prediction,) = fitted.predict(reading, device).prediction
+    (prediction,) = model.task.adjust(fitted.predict(reading, device).prediction)
     answer = model.task.answer(prediction)
-    credit = fitted.credit(reading, 1.0 * (np.arange(len(prediction)) == answer.output), device)
+    credit = fitted.credit(
+        reading, answer.slope * (np.arange(len(prediction)) == answer.output), device
+    )
     return Explanation(answer.value, answer.confidence, *credit.evidence(reading))

@@ -25,7 +25,7 @@ from hyperloom.settings.nodes import AutoSettings, DualViewSettings, HGNNSetting
 from hyperloom.structure.context import NodeContext
 from hyperloom.structure.dual import ATTRIBUTES, STRUCTURE, DualHypergraph
 from hyperloom.structure.hypergraph import FittedHypergraph
-from hyperloom.tasks import Split, Task
+from hyperloom.tasks import Classification, Regression, Split, Task
 
 _LEARNERS: dict[str, Any] = {
     "linear": lambda: RowLearner(Linear),
@@ -61,7 +61,8 @@ def plans(
     given, built, features = structure.given_groups, structure.built, context.feature_views
     counts = not features or sp.issparse(context.features())
     tabular = any(not (e.scaler and e.scaler.counts) for e in context.views.encoders.values())
-    few_labels = len(split.train) < n_rows / 4
+    classes = split.task.kind == Classification.kind
+    few_labels = classes and len(split.train) < n_rows / 4
 
     hurried = n_rows > _HUGE or split.task.n_outputs > _MANY_CLASSES
     epochs = settings.epochs if validated and not hurried else _FIXED_EPOCHS
@@ -81,10 +82,14 @@ def plans(
 
     roster = [
         # Without features, a node's features are its memberships.
-        (True, "logistic regression", Plan("linear", "none" if features else "all")),
+        (
+            True,
+            "ridge regression" if split.task.kind == Regression.kind else "logistic regression",
+            Plan("linear", "none" if features else "all"),
+        ),
         (given or built, "label spreading", Plan("spreading", "all")),
         (given, "hgnn, given hyperedges, residual", hgnn("given", 0.5)),
-        (features and tabular, "random forest", Plan("forest")),
+        (classes and features and tabular, "random forest", Plan("forest")),
         (built, "hgnn, nearest neighbours", hgnn("built", 0.5)),
         (features, "multi-layer perceptron", hgnn("none", 1.0)),
         (given, "hgnn, given hyperedges", hgnn("given", 0.0)),
@@ -95,7 +100,7 @@ def plans(
             "hgnn, self-trained",
             Plan("self-trained", "given" if given else "built", noisy),
         ),
-        (given and built and features, "dual-view", Plan("dual-view", "both", dual)),
+        (classes and given and built and features, "dual-view", Plan("dual-view", "both", dual)),
     ]
     return _affordable({name: plan for wanted, name, plan in roster if wanted}, context, split)
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,9 +13,19 @@ import torch
 from hyperloom.errors import counted, notify
 from hyperloom.learners.blend_weights import blend_weights, cross_validated
 from hyperloom.learners.holdout import held_out
-from hyperloom.learners.interface import Context, Fitted, Learner, Outputs, Run, Summary, Validation
+from hyperloom.learners.interface import (
+    Context,
+    Contexts,
+    Fitted,
+    Learner,
+    Outputs,
+    Run,
+    Summary,
+    Validation,
+)
 from hyperloom.structure.probe import Probe, Replay
 from hyperloom.tasks import Split, Task
+from hyperloom.tasks.scores import scores_of
 from hyperloom.text.explanation import Credit
 from hyperloom.text.grams import Reading
 from hyperloom.training.progress import tracked
@@ -49,11 +60,11 @@ class Blend:
     """Names the members, the most needed first. The flag says if they get rows to validate on."""
     learner: Callable[[Plan], Learner]
 
-    def train(self, context: Context, split: Split, run: Run) -> tuple["FittedBlend", Validation]:
+    def train(self, contexts: Contexts, split: Split, run: Run) -> tuple["FittedBlend", Validation]:
         task, few = split.task, split.refit and len(split.validation) < _ENOUGH_ROWS
         folds = list(split.folds(_FOLDS, _ENOUGH_ROWS, run.seed, lone=False)) if few else [split]
-        plans = self.plans(context, split, not few and len(split.validation) > 0)
-        trials = self._try(plans, context, folds, few, split.refit, run)
+        plans = self.plans(contexts(folds[0]), split, not few and len(split.validation) > 0)
+        trials = self._try(plans, contexts, folds, few, split.refit, run)
 
         truth = split.targets[np.concatenate([fold.validation for fold in folds])]
         outputs = task.link.outputs(np.stack([trial.prediction for trial in trials.values()]))
@@ -64,11 +75,14 @@ class Blend:
         kept = {name: float(weight) for name, weight in zip(trials, weights, strict=True) if weight}
 
         members = {name: trials[name].fitted for name in [*kept, embedder]}
+        context = contexts(split.with_all_training() if split.refit else split)
         for name in members if split.refit else ():
+            learner = self.learner(plans[name])
             if time.monotonic() + _REFIT_COST * trials[name].seconds / len(folds) > run.deadline:
                 notify(f"The time limit kept {name!r} from learning from the held-out labels too.")
+                members[name] = learner.restore(members[name].state(), context, task)
             else:
-                learner, quiet = self.learner(plans[name]), run._replace(verbose=False)
+                quiet = run._replace(verbose=False)
                 members[name] = learner.refit(members[name], context, split, quiet)
         plans = {name: plans[name] for name in trials}
         n_epochs = sum(trial.fitted.summary.n_epochs for trial in trials.values())
@@ -88,7 +102,7 @@ class Blend:
     def _try(
         self,
         plans: dict[str, Plan],
-        context: Context,
+        contexts: Contexts,
         folds: list[Split],
         few: bool,
         refit: bool,
@@ -107,7 +121,9 @@ class Blend:
                 until = start + (deadline - start) * done / len(folds)
                 # An epoch picked on so few rows would be luck, and would flatter the score.
                 seen = fold.without_validation() if few else fold
-                fitted = learner.fit(context, seen, run._replace(verbose=False, deadline=until))
+                fitted = learner.fit(
+                    contexts(fold), seen, run._replace(verbose=False, deadline=until)
+                )
                 predictions.append(held_out(fitted, fold, run))
             trials[name] = _Trial(fitted, np.vstack(predictions), time.monotonic() - start)
         return trials
@@ -157,7 +173,9 @@ class FittedBlend:
             [member.predict(reading, device).prediction for member in members]
             for reading in (self.context.blank, text)
         )
-        each = self.task.link.slopes(np.array(weights), starts, ends, int(slopes.argmax()))
+        each = slopes.max() * self.task.link.slopes(
+            np.array(weights), starts, ends, int(slopes.argmax())
+        )
         return Credit.total([m.credit(text, s, device) for m, s in zip(members, each, strict=True)])
 
     def combine(self, predictions: Mapping[str, np.ndarray]) -> np.ndarray:
@@ -189,10 +207,11 @@ def _standings(
     truth: np.ndarray,
 ) -> dict[str, dict[str, float]]:
     """Return each member's validation scores, its share of the weight, and its seconds."""
+    shown = dict.fromkeys([*islice(task.metrics, 2), task.metric])
     # A member that gives much the same answer for every row matters little, whatever its weight.
     shares = weights * [task.link.variation(one) + 1e-9 if len(truth) > 1 else 1 for one in outputs]
     return {
-        name: (task.scores(truth, trial.prediction) if len(truth) else {})
+        name: (scores_of(task, truth, task.adjust(trial.prediction), shown) if len(truth) else {})
         | {"weight": float(share / shares.sum()), "seconds": trial.seconds}
         for (name, trial), share in zip(trials.items(), shares, strict=True)
     }
@@ -203,5 +222,5 @@ def _rank(fitted: Fitted, standing: Mapping[str, float]) -> tuple[float, ...]:
 
     Among those without weight, one that reads no fitted rows keeps them out of the model file.
     """
-    summary, score = fitted.summary, next(iter(standing.values()))
+    summary, score = fitted.summary, next(iter(standing.values())) or 0
     return bool(summary.curves), standing["weight"], not summary.reads_fitted_rows, score

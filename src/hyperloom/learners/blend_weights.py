@@ -44,14 +44,16 @@ def cross_validated(
 def _least_squares(task: Task, outputs: np.ndarray, ideal: np.ndarray) -> np.ndarray:
     n_members = len(outputs)
     flat = outputs.reshape(n_members, ideal.size)
+    least = min(np.square(task.link.predict(one) - ideal).sum() for one in outputs)
+    unit = task.link.error_unit(least / max(1, len(ideal)))
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         prediction = task.link.predict((weights @ flat).reshape(ideal.shape))
         errors, uneven, excess = prediction - ideal, weights - weights.mean(), weights.sum() - 1
         penalty = _SPREAD_PENALTY * uneven @ uneven + _SUM_PENALTY * excess**2
-        gradient = flat @ task.link.backward(prediction, errors).ravel()
+        gradient = flat @ task.link.backward(prediction, errors).ravel() / unit
         gradient += _SPREAD_PENALTY * uneven + _SUM_PENALTY * excess
-        return np.square(errors).sum() + penalty, 2 * gradient
+        return np.square(errors).sum() / unit + penalty, 2 * gradient
 
     start = np.full(n_members, 1 / n_members)
     return minimize(loss, start, jac=True, bounds=[(1e-6, None)] * n_members).x

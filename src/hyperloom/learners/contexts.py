@@ -10,6 +10,7 @@ from hyperloom.data import Data
 from hyperloom.errors import InputError, counted, notify
 from hyperloom.features import Views
 from hyperloom.hypergraph import Group, Hypergraph
+from hyperloom.learners.interface import Contexts
 from hyperloom.memory import must_stay_on_disk
 from hyperloom.settings.common import HypergraphSettings, NeighborSettings, ViewSettings
 from hyperloom.settings.nodes import AutoSettings, DualViewSettings, GCNSettings
@@ -19,7 +20,6 @@ from hyperloom.structure.dual import ATTRIBUTES, STRUCTURE, DualHypergraph
 from hyperloom.structure.fusion import Fusion
 from hyperloom.structure.graph import FittedGraph
 from hyperloom.structure.hypergraph import NOTHING, FittedHypergraph
-from hyperloom.tasks import Split
 
 _SEARCH_SECONDS, _SECONDS_A_CELL = 30, 1e-6
 """A neighbour search that nobody asked for may take either, so that it grows only with the data."""
@@ -47,22 +47,14 @@ def fusion(
     )
 
 
-def hypergraph_context(
-    data: Data,
-    views: Views,
-    settings: HypergraphSettings,
-    split: Split,
-    seed: int,
-    always_builds: bool = False,
-) -> NodeContext:
+def hypergraph_contexts(
+    data: Data, views: Views, settings: HypergraphSettings, seed: int, always_builds: bool = False
+) -> Contexts:
     """The user's hyperedges, or else those of nearest neighbours. `always_builds` takes both."""
-    sources = fusion(data, views, settings, seed, always_builds)
-    return sources.context(split if settings.weigh else None)
+    return fusion(data, views, settings, seed, always_builds).contexts(settings.weigh)
 
 
-def auto_context(
-    data: Data, views: Views, settings: AutoSettings, split: Split, seed: int
-) -> NodeContext:
+def auto_contexts(data: Data, views: Views, settings: AutoSettings, seed: int) -> Contexts:
     """All hyperedges, less those whose search would take much longer than the rest of the fit."""
     sources = fusion(data, views, settings, seed, always_builds=True)
     names = sources.structure_views
@@ -76,12 +68,10 @@ def auto_context(
         cells = sum(views.matrices[name].size for name in names)
         seconds = max(_SEARCH_SECONDS, _SECONDS_A_CELL * max(cells, 64 * data.n_rows))
     sources = replace(sources, search=sources.search._replace(seconds=seconds))
-    return sources.context(split if settings.weigh else None)
+    return sources.contexts(settings.weigh)
 
 
-def graph_context(
-    data: Data, views: Views, settings: GCNSettings, split: Split, seed: int
-) -> NodeContext:
+def graph_contexts(data: Data, views: Views, settings: GCNSettings, seed: int) -> Contexts:
     """The user's links, or else the probability graphs of the views."""
     features = views.select(settings.feature_views, "feature_views")
     names = _structure_views(data, views, settings, always_builds=False)
@@ -89,12 +79,11 @@ def graph_context(
     graph = FittedGraph.fit(
         views, names, data.hypergraph, top_k, settings.bandwidth, settings.search
     )
-    return NodeContext(views, features, graph)
+    context = NodeContext(views, features, graph)
+    return lambda _: context
 
 
-def dual_context(
-    data: Data, views: Views, settings: DualViewSettings, split: Split, seed: int
-) -> NodeContext:
+def dual_contexts(data: Data, views: Views, settings: DualViewSettings, seed: int) -> Contexts:
     """The user's hyperedges and, apart from them, those of the attributes."""
     features, parts = views.select(settings.feature_views, "feature_views"), {}
     names = _structure_views(data, views, settings, always_builds=True)
@@ -123,7 +112,8 @@ def dual_context(
                 f"The view {name!r} has {counted(missing, 'isolated node')}, in no hyperedge: "
                 "answered from their own features and the other view."
             )
-    return NodeContext(views, features, structure)
+    context = NodeContext(views, features, structure)
+    return lambda _: context
 
 
 def report_gaps(context: NodeContext) -> None:

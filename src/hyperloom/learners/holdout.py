@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hyperloom.learners.interface import Context, Fitted, Learner, Run, Validation
+from hyperloom.learners.interface import Context, Contexts, Fitted, Learner, Run, Validation
 from hyperloom.tasks import Split, Task
 
 
@@ -13,11 +13,11 @@ from hyperloom.tasks import Split, Task
 class HoldOut:
     learner: Learner
 
-    def train(self, context: Context, split: Split, run: Run) -> tuple[Fitted, Validation]:
-        fitted = self.learner.fit(context, split, run)
+    def train(self, contexts: Contexts, split: Split, run: Run) -> tuple[Fitted, Validation]:
+        fitted = self.learner.fit(contexts(split), split, run)
         validation = Validation([split.validation], held_out(fitted, split, run))
         if split.refit:
-            fitted = self.learner.refit(fitted, context, split, run)
+            fitted = self.learner.refit(fitted, contexts(split.with_all_training()), split, run)
         return fitted, validation
 
     def restore(self, state: dict[str, Any], context: Context, task: Task) -> Fitted:

@@ -1,7 +1,7 @@
 """The interfaces between learners and everything that uses them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -17,6 +17,8 @@ from hyperloom.training.loop import History
 
 Context: TypeAlias = NodeContext | TextContext
 """The encoded inputs of the fitted rows, without their labels."""
+Contexts: TypeAlias = Callable[[Split], Any]
+"""Gives the `Context` whose views and hyperedges are weighed on a split's training labels."""
 
 
 class Run(NamedTuple):
@@ -122,6 +124,6 @@ class Validation(NamedTuple):
 class Trainer(Protocol):
     """The whole course of a fit: `HoldOut` for one learner, or a `Blend` of several."""
 
-    def train(self, context: Any, split: Split, run: Run) -> tuple[Fitted, Validation]: ...
+    def train(self, contexts: Contexts, split: Split, run: Run) -> tuple[Fitted, Validation]: ...
 
     def restore(self, state: dict[str, Any], context: Any, task: Task) -> Fitted: ...

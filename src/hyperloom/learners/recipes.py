@@ -5,10 +5,15 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any, NamedTuple
 
-from hyperloom.learners import contexts
 from hyperloom.learners.auto import auto_blend
+from hyperloom.learners.contexts import (
+    auto_contexts,
+    dual_contexts,
+    graph_contexts,
+    hypergraph_contexts,
+)
 from hyperloom.learners.holdout import HoldOut
-from hyperloom.learners.interface import Run, Trainer
+from hyperloom.learners.interface import Contexts, Run, Trainer
 from hyperloom.learners.networks import large, pooling, smoothing
 from hyperloom.learners.networks.dhgnn import DHGNN
 from hyperloom.learners.networks.dual_view import DUAL_VIEW
@@ -17,17 +22,17 @@ from hyperloom.learners.networks.module import MODULE, global_seed
 from hyperloom.learners.spreading import SpreadingLearner
 from hyperloom.learners.texts import hypergat
 from hyperloom.learners.texts.auto import auto_text_blend
-from hyperloom.structure.context import NodeContext
 
 
 class Recipe(NamedTuple):
     """The functions take the model's settings."""
 
     trainer: Callable[[Any], Trainer]
-    context: Callable[..., NodeContext] = contexts.hypergraph_context
+    contexts: Callable[..., Contexts] = hypergraph_contexts
     """Builds the structure of a model of nodes."""
     distributed: bool = False
     """Whether the processes that torchrun starts can share the work."""
+    classes_only: bool = False
     repeatable: bool = True
     """Whether the keywords and the data alone decide the course of a fit."""
     guard: Callable[[Run], AbstractContextManager[Any]] = nullcontext
@@ -50,15 +55,15 @@ DISTRIBUTED: dict[str, Any] = {
 """The networks that `processes.follow` can help to train."""
 
 RECIPES = {
-    "auto": Recipe(auto_blend, contexts.auto_context, distributed=True),
+    "auto": Recipe(auto_blend, auto_contexts, distributed=True),
     "hgnn": network(smoothing.HGNN),
     "chebyshev": network(smoothing.CHEBYSHEV),
-    "gcn": network(smoothing.GCN, context=contexts.graph_context),
+    "gcn": network(smoothing.GCN, contexts=graph_contexts),
     "dhgnn": network(DHGNN),
-    "dual-view": network(DUAL_VIEW, context=contexts.dual_context),
+    "dual-view": network(DUAL_VIEW, contexts=dual_contexts, classes_only=True),
     "spreading": Recipe(
         lambda settings: HoldOut(SpreadingLearner(settings)),
-        partial(contexts.hypergraph_context, always_builds=True),
+        partial(hypergraph_contexts, always_builds=True),
     ),
     "hgnn+": network(pooling.HGNN_PLUS),
     "hnhn": network(pooling.HNHN),

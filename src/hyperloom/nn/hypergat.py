@@ -196,11 +196,11 @@ class HyperGAT(nn.Module):
         return self.output(embedding), embedding
 
     @torch.enable_grad()
-    def relevance(self, batch: Packed, classes: Tensor) -> Tensor:
+    def relevance(self, batch: Packed, classes: Tensor, exclusive: bool = True) -> Tensor:
         """Return what each entry of ``batch.members`` adds to the log-odds of its text's class.
 
         That is its attention in the first layer, times the gradient for that attention while all
-        other attention stays as it is.
+        other attention stays as it is. Unless the outputs are `exclusive`, it explains the logit.
         """
         pooled, found = self._pool(batch)
         attention, *later = (part for layer in found for part in (layer.of_nodes, layer.of_edges))
@@ -211,8 +211,9 @@ class HyperGAT(nn.Module):
         scale = (pooled.detach().var(1, correction=0, keepdim=True) + self.norm.eps).rsqrt()
         centred = pooled - pooled.mean(1, keepdim=True)
         logits = self.output(centred * scale * self.norm.weight + self.norm.bias)
-        others = logits.scatter(1, classes[:, None], -torch.inf).logsumexp(1)
-        log_odds = logits.gather(1, classes[:, None]).sum() - others.sum()
+        log_odds = logits.gather(1, classes[:, None]).sum()
+        if exclusive:
+            log_odds = log_odds - logits.scatter(1, classes[:, None], -torch.inf).logsumexp(1).sum()
         return (torch.autograd.grad(log_odds, attention)[0] * attention).detach()
 
     def _embed(self, terms: Tensor) -> Tensor:

@@ -10,10 +10,17 @@ from hyperloom.settings.rules import (
     NONE,
     POSITIVE,
     RATE,
+    Rule,
     one_of,
     setting,
     settings,
     whole,
+)
+
+_NAME = Rule(lambda v: isinstance(v, str), "the name of a metric")
+_WEIGHTS = Rule(
+    lambda v: isinstance(v, dict) and all(map(NON_NEGATIVE.accepts, v.values())),
+    "a dict with a number of 0 or more for each class",
 )
 
 
@@ -44,9 +51,16 @@ class LabelSettings(Settings):
     unlabeled : "auto", None or a label
         The value of y that marks a row without a label, beside None and NaN. With "auto", -1 is a
         class beside one other class, and an error beside several.
+    scoring : str, optional
+        The metric that decisions, thresholds and `score` serve. By default it is "accuracy" for
+        classes, "r2" for numbers and "macro_ap" for tags.
+    class_weight : "balanced", dict by class, or None
+        For classes: how much each counts in the answers.
     """
 
     unlabeled: Any = "auto"
+    scoring: str | None = setting(None, _NAME | NONE)
+    class_weight: Any = setting(None, one_of("balanced", None) | _WEIGHTS)
 
 
 @settings

@@ -34,10 +34,6 @@ class NodeContext:
     kind: ClassVar[str] = "nodes"
 
     @property
-    def inputs(self) -> dict[str, Matrix]:
-        return self.views.matrices
-
-    @property
     def n_rows(self) -> int:
         return self.structure.hypergraph.n_nodes
 

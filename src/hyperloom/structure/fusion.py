@@ -1,6 +1,7 @@
 """Gather the user's hyperedges and those of each view into one weighed hypergraph."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -22,6 +23,7 @@ JOINED = "joined views"
 
 _JUDGED_ROWS, _HURRIED_ROWS, _HURRIED_SECONDS = 20_000, 3_000, 5
 """The most rows that are searched only to judge a view, and the most under a short time limit."""
+_PLENTY = 600
 
 _Built = dict[str, tuple[NeighborGroup, sp.csr_array]]
 
@@ -38,6 +40,22 @@ class Fusion:
     joined: bool
     """Whether several views also give one group of hyperedges from their joined features."""
     seed: int
+
+    def contexts(self, weigh: bool) -> Callable[[Split], NodeContext]:
+        """Return what gives each split a context that is weighed on its training labels alone."""
+        n_sources = max(len(self._given_names) + len(self._per_view), len(self.feature_views))
+        made: list[tuple[np.ndarray, NodeContext]] = []
+
+        def context(split: Split) -> NodeContext:
+            for rows, earlier in made:
+                # More labels than plenty would change next to nothing.
+                enough = len(rows) >= min(len(split.train), _PLENTY)
+                if not weigh or n_sources < 2 or (enough and np.isin(rows, split.train).all()):
+                    return earlier
+            made.append((split.train, self.context(split.without_validation() if weigh else None)))
+            return made[-1][1]
+
+        return context
 
     def context(self, split: Split | None) -> NodeContext:
         """Build every group of hyperedges. With a `split`, weigh groups and views on its labels."""
@@ -101,7 +119,7 @@ class Fusion:
     def _view_skills(self, names: list[str], split: Split) -> dict[str, float]:
         """Judge views by their hyperedges. Those that have none get some, among few enough rows."""
         most = _JUDGED_ROWS if self.search.seconds > _HURRIED_SECONDS else _HURRIED_ROWS
-        built, matrices, n_rows = self._per_view, self.views.matrices, len(split.targets)
+        built, matrices, n_rows = self._judged_views, self.views.matrices, len(split.targets)
         search = self.search._replace(mode="exact", seconds=math.inf)
         if n_rows > most and not built.keys() >= set(names):
             # Labelled rows first, and the same rows for every view, so that their skills compare.
@@ -109,11 +127,15 @@ class Fusion:
             rows = np.sort(rows[np.argsort(~np.isin(rows, split.labelled), kind="stable")[:most]])
             built, matrices = {}, {name: matrices[name][rows] for name in names}
             search, split = search._replace(k=min(search.k, most)), split.among(rows)
-        skills = {}
         for name in names:
-            _, incidence = built.get(name) or NeighborGroup.fit(matrices[name], [name], search)
-            skills[name] = self._skill(Hypergraph(incidence), split)
-        return skills
+            if name not in built:
+                built[name] = NeighborGroup.fit(matrices[name], [name], search)
+        return {name: self._skill(Hypergraph(built[name][1]), split) for name in names}
+
+    @cached_property
+    def _judged_views(self) -> _Built:
+        """Gains the hyperedges of the views that are searched only to be judged."""
+        return dict(self._per_view)
 
     def _side_by_side(self, built: _Built) -> Hypergraph:
         """Append groups to the given ones, which keep their positions, ids and names."""

@@ -2,7 +2,8 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,15 +17,37 @@ from sklearn.linear_model import LogisticRegression
 from hyperloom.arrays import Matrix, reciprocal
 from hyperloom.data import as_labels
 from hyperloom.errors import InputError, counted
+from hyperloom.io.tree import fields_of
 from hyperloom.tasks.links import Link, Softmax
 from hyperloom.tasks.losses import CrossEntropy, Loss
+from hyperloom.tasks.scores import Metric, chosen_metric, score_of, scores_of
 from hyperloom.tasks.task import Answer
 
-_MANY_CLASSES = 20
+_MANY_CLASSES, _MOST_AREAS = 20, 100
 _PRIORS = (0.0, 0.25, 0.5, 0.75, 1.0)
 _SHARPNESS = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0)
 _MANY_LABELS = 1_000
 _TINY = 1e-12
+
+
+def _on_classes(metric: Any) -> Metric:
+    return lambda truth, _, answers, weights: metric(truth, answers, sample_weight=weights)
+
+
+def _log_loss(truth: np.ndarray, found: np.ndarray, _: Any, weights: Any) -> float:
+    # Only the true class's probability counts. One that the model never saw has none.
+    known = truth < found.shape[1]
+    chances = (found[np.arange(len(truth)), truth * known] * known).clip(0, 1)
+    return metrics.log_loss(np.ones(len(truth)), chances, labels=[0, 1], sample_weight=weights)
+
+
+def _auc(truth: np.ndarray, found: np.ndarray, _: Any, weights: Any) -> float:
+    """Return the mean over the commonest classes of each one's area against the rest."""
+    counts = np.bincount(truth, minlength=found.shape[1])[: found.shape[1]]
+    present = np.flatnonzero((counts > 0) & (counts < len(truth)))
+    classes = present[np.argsort(-counts[present])[: 1 if len(counts) == 2 else _MOST_AREAS]]
+    areas = [metrics.roc_auc_score(truth == c, found[:, c], sample_weight=weights) for c in classes]
+    return np.mean(areas) if areas else np.nan
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,23 +55,38 @@ class Classification:
     """A target is a position in `classes`, or -1. A prediction holds probabilities."""
 
     classes: np.ndarray
+    metric: str = "accuracy"
+    frequencies: Any = None
+    balance: float = 0.0
+    """A class weighs its frequency to the power ``-balance``."""
+    class_weight: Any = None
+    """Or else what the user gave it."""
 
     kind: ClassVar[str] = "class"
+    missing: ClassVar[float] = -1
     loss: ClassVar[Loss] = CrossEntropy()
     link: ClassVar[Link] = Softmax()
+    metrics: ClassVar[Mapping[str, Metric]] = {
+        "accuracy": _on_classes(metrics.accuracy_score),
+        "macro_f1": _on_classes(partial(metrics.f1_score, average="macro")),
+        "balanced_accuracy": _on_classes(metrics.balanced_accuracy_score),
+        "log_loss": _log_loss,
+        "auc": _auc,
+    }
 
     @property
     def n_outputs(self) -> int:
         return len(self.classes)
 
     @classmethod
-    def read(cls, y: Any, unlabeled: Any, name: str) -> tuple[Self, np.ndarray]:
+    def read(
+        cls, y: Any, unlabeled: Any, name: str, scoring: str | None = None, class_weight: Any = None
+    ) -> tuple[Self, np.ndarray]:
         codes, values = pd.factorize(as_labels(y, name))
         values = pd.Series(values).tolist()  # NumPy would turn dates in nanoseconds into integers.
         if unlabeled == "auto":
             _refuse_markers(values, name)
-        # In an array of text, NumPy has turned the marker into text too.
-        marks = () if unlabeled in ("auto", None) else (unlabeled, str(unlabeled))
+        marks = _marks(unlabeled)
         kept = [value for value in values if value not in marks]
         try:
             classes = sorted(kept)
@@ -59,7 +97,31 @@ class Classification:
         position = {value: code for code, value in enumerate(classes)}
         targets = np.array([*(position.get(value, -1) for value in values), -1], np.int64)[codes]
         _check_classes(classes, targets, name)
-        return cls(np.array(classes, object if isinstance(classes[0], str) else None)), targets
+        metric = chosen_metric(scoring, cls.metrics, "classes")
+        task = cls(np.array(classes, object if isinstance(classes[0], str) else None), metric)
+        if not isinstance(class_weight, Mapping):
+            balanced = class_weight == "balanced" or metric == "balanced_accuracy"
+            return replace(task, balance=float(balanced)), targets
+        if unknown := [value for value in class_weight if value not in position]:
+            raise InputError(f"class_weight names {unknown[0]!r}, which is no class of {name}.")
+        weights = np.array([class_weight.get(value, 1) for value in classes], dtype=float)
+        return replace(task, class_weight=weights), targets
+
+    def encode(self, y: Any, unlabeled: Any, name: str) -> np.ndarray:
+        """Classes that the model never saw get positions beyond its own."""
+        labels = pd.Series(as_labels(y, name)).astype(object)
+        labels = labels.mask(labels.isin(_marks(unlabeled)))
+        known = pd.Series(self.classes).astype(object)
+        return pd.factorize(pd.concat([known, labels]))[0][self.n_outputs :].astype(np.int64)
+
+    def for_training(self, targets: np.ndarray) -> Self:
+        counts = np.bincount(targets, minlength=self.n_outputs)
+        if np.count_nonzero(counts) < 2:
+            raise InputError(
+                "Outside the validation rows, fewer than two classes have a label. "
+                "Leave some labelled rows of each class to train on."
+            )
+        return replace(self, frequencies=counts.clip(1) / len(targets))
 
     def labelled(self, targets: np.ndarray) -> np.ndarray:
         return targets >= 0
@@ -67,11 +129,33 @@ class Classification:
     def as_matrix(self, targets: np.ndarray) -> np.ndarray:
         return (targets[:, None] == np.arange(self.n_outputs)).astype(np.float32)
 
+    def for_loss(self, targets: np.ndarray) -> np.ndarray:
+        return targets
+
     def labels(self, targets: np.ndarray) -> list[Any]:
         return self.classes[targets].tolist()
 
+    def calibrated(self, targets: np.ndarray, prediction: np.ndarray) -> Self:
+        if self.metric != "macro_f1" or self.class_weight is not None:
+            return self
+        tried = [replace(self, balance=power) for power in _PRIORS]
+        return max(tried, key=lambda task: task.score(targets, task.adjust(prediction)))
+
+    def adjust(self, prediction: np.ndarray) -> np.ndarray:
+        """Weigh the probabilities, which has the effect of training with weighted classes."""
+        if not self.balance and self.class_weight is None:
+            return prediction
+        weights = self.frequencies**-self.balance
+        weighted = (
+            prediction * (weights if self.class_weight is None else self.class_weight) + _TINY
+        )
+        return weighted / weighted.sum(axis=1, keepdims=True)
+
+    def decisions(self, prediction: np.ndarray) -> np.ndarray:
+        return prediction.argmax(axis=1)
+
     def decide(self, prediction: np.ndarray) -> np.ndarray:
-        return self.classes[prediction.argmax(axis=1)]
+        return self.classes[self.decisions(prediction)]
 
     def table(self, prediction: np.ndarray) -> pd.DataFrame:
         table = pd.DataFrame(prediction.astype(np.float32), columns=self.classes).add_prefix("p_")
@@ -79,26 +163,17 @@ class Classification:
         table.insert(0, "prediction", pd.Categorical.from_codes(prediction.argmax(1), self.classes))
         return table
 
-    def scores(self, targets: np.ndarray, prediction: np.ndarray) -> dict[str, float]:
-        answers = prediction.argmax(axis=1)
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # Of many classes.
-            return {
-                "accuracy": float(metrics.accuracy_score(targets, answers)),
-                "macro_f1": float(metrics.f1_score(targets, answers, average="macro")),
-            }
+    def scores(self, targets: np.ndarray, prediction: np.ndarray) -> dict[str, Any]:
+        return scores_of(self, targets, prediction)
+
+    def score(self, targets: np.ndarray, prediction: np.ndarray, weights: Any = None) -> float:
+        return score_of(self, targets, prediction, weights)
 
     def state(self) -> dict[str, Any]:
-        return {"classes": self.classes}
+        return fields_of(self)
 
     def strata(self, targets: np.ndarray) -> np.ndarray:
         return targets
-
-    def check_training(self, targets: np.ndarray) -> None:
-        if len(np.unique(targets)) < 2:
-            raise InputError(
-                "Outside the validation rows, fewer than two classes have a label. "
-                "Leave some labelled rows of each class to train on."
-            )
 
     def learnable(self, targets: np.ndarray, trained_on: np.ndarray) -> np.ndarray:
         return np.isin(targets, trained_on)
@@ -166,6 +241,11 @@ class Classification:
         return dict(zip(self.labels(codes[order]), counts[order].tolist(), strict=True))
 
 
+def _marks(unlabeled: Any) -> tuple[Any, ...]:
+    # In an array of text, NumPy has turned the marker into text too.
+    return () if unlabeled in ("auto", None) else (unlabeled, str(unlabeled))
+
+
 def _refuse_markers(values: list[Any], name: str) -> None:
     """Ask about a value that may be a class, but more likely marks the rows without a label."""
     for marker, most_classes in ((-1, 2), ("-1", 2), ("-1.0", 2), ("nan", 1)):
@@ -190,7 +270,7 @@ def _check_classes(classes: list[Any], targets: np.ndarray, name: str) -> None:
     if fractional and n_classes > min(_MANY_CLASSES, max(2, n_labelled / 2)):
         raise InputError(
             f"{name} is continuous: it has {n_classes:,} different numbers, such as {classes[1]}. "
-            "hyperloom predicts classes, so cut the numbers into a few ranges first."
+            "To predict numbers, use a regressor such as AutoRegressor (--task number)."
         )
     # One label for each class is fine, as long as they leave rows to answer for.
     if n_classes == len(targets) > 2 or n_classes > max(_MANY_CLASSES, len(targets) / 2):

@@ -42,7 +42,7 @@ class Split(NamedTuple):
         else:
             held_out = _named_rows(validation, labelled)
         split = split._holding_out(held_out)
-        task.check_training(targets[split.train])
+        split = split._replace(task=task.for_training(targets[split.train]))
         return split._replace(refit=validation is None and len(held_out) > 0)
 
     @property
@@ -99,7 +99,7 @@ class Split(NamedTuple):
         """Return what a loss needs of `rows`."""
         weights = self.weights_of(rows)
         return Batch(
-            torch.as_tensor(self.targets[rows], device=device),
+            torch.as_tensor(self.task.for_loss(self.targets[rows]), device=device),
             None if weights is None else torch.as_tensor(weights, device=device).float(),
         )
 

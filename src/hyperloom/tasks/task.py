@@ -9,6 +9,7 @@ import pandas as pd
 from hyperloom.arrays import Matrix
 from hyperloom.tasks.links import Link
 from hyperloom.tasks.losses import Loss
+from hyperloom.tasks.scores import Metric
 
 
 class Answer(NamedTuple):
@@ -17,6 +18,8 @@ class Answer(NamedTuple):
     value: Any
     confidence: float | None
     output: int
+    slope: float = 1.0
+    """How much its `strength` moves with that raw output."""
 
 
 class Task(Protocol):
@@ -27,8 +30,19 @@ class Task(Protocol):
     """
 
     kind: ClassVar[str]
-    loss: ClassVar[Loss]
-    link: ClassVar[Link]
+    missing: ClassVar[float]
+    """The target of a row without a label."""
+    metrics: ClassVar[Mapping[str, Metric]]
+
+    @property
+    def metric(self) -> str:
+        """The one of `metrics` that decisions serve."""
+
+    @property
+    def loss(self) -> Loss: ...
+
+    @property
+    def link(self) -> Link: ...
 
     @property
     def n_outputs(self) -> int: ...
@@ -36,8 +50,16 @@ class Task(Protocol):
     # Reading labels, and giving answers back.
 
     @classmethod
-    def read(cls, y: Any, unlabeled: Any, name: str) -> tuple[Self, np.ndarray]:
+    def read(
+        cls, y: Any, unlabeled: Any, name: str, scoring: str | None = None, class_weight: Any = None
+    ) -> tuple[Self, np.ndarray]:
         """Return the task that a user's labels pose, and their targets."""
+
+    def encode(self, y: Any, unlabeled: Any, name: str) -> np.ndarray:
+        """Return the targets of further labels, such as those of test rows."""
+
+    def for_training(self, targets: np.ndarray) -> Self:
+        """Return the task with what it takes from the training labels, or refuse them."""
 
     def labelled(self, targets: np.ndarray) -> np.ndarray:
         """Return a mask of the rows that have a label."""
@@ -45,8 +67,20 @@ class Task(Protocol):
     def as_matrix(self, targets: np.ndarray) -> np.ndarray:
         """Return the prediction that would be exactly right."""
 
+    def for_loss(self, targets: np.ndarray) -> np.ndarray:
+        """Return the targets as the `loss` takes them."""
+
     def labels(self, targets: np.ndarray) -> list[Any]:
         """Return targets as the user wrote them."""
+
+    def calibrated(self, targets: np.ndarray, prediction: np.ndarray) -> Self:
+        """Return the task with the thresholds or intervals that suit some held-out rows."""
+
+    def adjust(self, prediction: np.ndarray) -> np.ndarray:
+        """Return a model's prediction as the user gets it, such as with weighted classes."""
+
+    def decisions(self, prediction: np.ndarray) -> np.ndarray:
+        """Return the answers as the `metrics` take them."""
 
     def decide(self, prediction: np.ndarray) -> np.ndarray:
         """Return what `predict` gives."""
@@ -54,8 +88,11 @@ class Task(Protocol):
     def table(self, prediction: np.ndarray) -> pd.DataFrame:
         """Return the columns of ``predictions.csv`` that follow the id."""
 
-    def scores(self, targets: np.ndarray, prediction: np.ndarray) -> dict[str, float]:
+    def scores(self, targets: np.ndarray, prediction: np.ndarray) -> dict[str, Any]:
         """Return the scores of ``metrics.json``."""
+
+    def score(self, targets: np.ndarray, prediction: np.ndarray, weights: Any = None) -> float:
+        """Return the `metric`, negated if lower is better, or NaN if it is undefined."""
 
     def state(self) -> dict[str, Any]:
         """Return the keywords of the constructor."""
@@ -64,9 +101,6 @@ class Task(Protocol):
 
     def strata(self, targets: np.ndarray) -> np.ndarray:
         """Return a code for each row. Every fold gets its share of each code."""
-
-    def check_training(self, targets: np.ndarray) -> None:
-        """Refuse training labels from which nothing can be learnt."""
 
     def learnable(self, targets: np.ndarray, trained_on: np.ndarray) -> np.ndarray:
         """Return a mask of the `targets` that a model could get right other than by luck."""

@@ -25,10 +25,6 @@ class TextContext:
     reads_fitted_rows: ClassVar[bool] = False
     has_links: ClassVar[bool] = False
 
-    @property
-    def inputs(self) -> np.ndarray:
-        return self.texts
-
     @cached_property
     def reading(self) -> Reading:
         return self.read(self.texts)

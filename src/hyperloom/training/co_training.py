@@ -63,18 +63,18 @@ class CoTraining:
         self._epoch += 1
         yield loss
 
-    def validation(self) -> tuple[Tensor, Tensor] | None:
-        network, (rows, (labels, _)) = self._network.eval(), self._validation
+    def validation(self) -> tuple[Tensor, ...] | None:
+        network, (rows, batch) = self._network.eval(), self._validation
         if not len(rows):
             return None
         embeddings = network.embed(self._x, self._operators).index_select(1, rows)
         if self._weigh and len(embeddings) == 2:
             logits, scores = network.classify(embeddings), network.scores(embeddings)
-            network.prior.copy_(choose_prior(logits, scores, labels))
+            network.prior.copy_(choose_prior(logits, scores, batch.targets))
         logits = network.fuse(embeddings).logits / network.sharpness
         # Agreeing makes the views overconfident, which would stop training while it still helps.
-        network.sharpness.copy_(choose_sharpness(logits, labels))
-        return logits * network.sharpness, labels
+        network.sharpness.copy_(choose_sharpness(logits, batch.targets))
+        return batch.after(logits * network.sharpness)
 
     def _disagreement(self, embeddings: Tensor) -> Tensor:
         with torch.no_grad():

@@ -138,13 +138,13 @@ class DynamicBatches:
             yield loss
         self._epoch += 1
 
-    def validation(self) -> tuple[Tensor, Tensor] | None:
+    def validation(self) -> tuple[Tensor, ...] | None:
         if not len(self._validation):
             return None
         self._network.eval()
         outputs = [self._outputs(batch) for batch in self._validation.split(self._batch_size)]
         batch = self._split.batch(self._validation.numpy(), self._draws.device)
-        return torch.cat(outputs), batch.targets
+        return batch.after(torch.cat(outputs))
 
     @torch.no_grad()
     def _rebuild(self) -> None:

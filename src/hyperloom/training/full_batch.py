@@ -31,12 +31,12 @@ class FullBatch:
         loss.backward()
         yield loss
 
-    def validation(self) -> tuple[Tensor, Tensor] | None:
+    def validation(self) -> tuple[Tensor, ...] | None:
         if not self._n_validation:
             return None
         rows, batch = self._validation
         self._network.eval()
-        return self._outputs().index_select(0, rows), batch.targets
+        return batch.after(self._outputs().index_select(0, rows))
 
 
 def full_batch(network: nn.Module, features: Matrix, structure: Any, split: Split) -> FullBatch:

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from hyperloom.errors import InputError
 from hyperloom.nn.randomness import generator
-from hyperloom.tasks.losses import Loss
+from hyperloom.tasks.losses import Batch, Loss
 from hyperloom.training.adam import Adam
 from hyperloom.training.checkpoints import Record, current_checkpointer
 from hyperloom.training.progress import progress_bar
@@ -33,8 +33,8 @@ class Objective(Protocol):
     def gradients(self) -> Iterator[Tensor]:
         """For each step of an epoch, set the parameters' gradients and yield the loss."""
 
-    def validation(self) -> tuple[Tensor, Tensor] | None:
-        """Return the raw outputs and the targets of the validation rows, if there are any."""
+    def validation(self) -> tuple[Tensor, ...] | None:
+        """Return the validation rows' raw outputs, targets and any weights, or None for no rows."""
 
 
 class Schedule(NamedTuple):
@@ -126,7 +126,7 @@ class _Run:
         if held_out is None or self._loss is None:
             history.best_epoch = len(self.losses)
             return ""
-        error, validation_loss, score = self._loss.validate(*held_out)
+        error, validation_loss, score = self._loss.validate(held_out[0], Batch(*held_out[1:]))
         history.validation_loss.append(validation_loss)
         history.validation_accuracy.append(score)
         if error < self._least_error:

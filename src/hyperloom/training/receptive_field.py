@@ -51,7 +51,7 @@ class ReceptiveField:
     def gradients(self) -> Iterator[Tensor]:
         return self._train.gradients()
 
-    def validation(self) -> tuple[Tensor, Tensor] | None:
+    def validation(self) -> tuple[Tensor, ...] | None:
         return self._validation.validation()
 
 

@@ -93,14 +93,11 @@ class SampledBatches:
             mean.lerp_(weight, min(1, _RECENCY / self._epochs))
         self._swap()
 
-    def validation(self) -> tuple[Tensor, Tensor] | None:
+    def validation(self) -> tuple[Tensor, ...] | None:
         seed = self._validation_seed
         batches = self._batches(self._split.validation, _VALIDATION_ROWS, seed)
         found = [held for rows in batches if (held := self._on(rows[:0], rows, seed).validation())]
-        if not found:
-            return None
-        outputs, targets = map(torch.cat, zip(*found, strict=True))
-        return outputs, targets
+        return tuple(map(torch.cat, zip(*found, strict=True))) or None
 
     def _swap(self) -> None:
         """Exchange the weights that take the steps and their running mean."""

@@ -42,10 +42,10 @@ class TextBatches:
             embedding.grad._values().mul_(self.term_rates[embedding.grad._indices()[0]])
             yield loss
 
-    def validation(self) -> tuple[Tensor, Tensor] | None:
+    def validation(self) -> tuple[Tensor, ...] | None:
         if not len(self.split.validation):
             return None
         texts = self.share(self.split.validation)
         self.network.eval()
         outputs = torch.cat([self.network(batch) for batch in self.documents.batches(texts)])
-        return outputs, self.split.batch(texts, outputs.device).targets
+        return self.split.batch(texts, outputs.device).after(outputs)

@@ -41,7 +41,7 @@ class TunedHGNN:
         self._to_train, train_field = smoothing.restricted(split.train)
         self._to_validation, field = smoothing.restricted(split.validation)
         self._loss, self._batch = split.task.loss, split.batch(split.train, like.device)
-        self._validation_targets = split.batch(split.validation, like.device).targets
+        self._validation_batch = split.batch(split.validation, like.device)
         self._n_train, self._n_validation = split.counts
         self._ideal = torch.from_numpy(split.task.as_matrix(split.targets[split.train])).to(like)
 
@@ -100,14 +100,14 @@ class TunedHGNN:
         return total / self._n_train
 
     @torch.no_grad()
-    def validation(self) -> tuple[Tensor, Tensor] | None:
+    def validation(self) -> tuple[Tensor, ...] | None:
         if not self._n_validation:
             return None
         _, _, w2, b2 = self._parameters
         hidden = self._hidden(*self._input)
         if self._reuses_hidden:
             self._ready = hidden
-        return self._to_validation(hidden @ w2).add_(b2), self._validation_targets
+        return self._validation_batch.after(self._to_validation(hidden @ w2).add_(b2))
 
     def _hidden(self, x: Any, smoothing: Operator | None) -> Tensor:
         w1, b1, _, _ = self._parameters

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -76,7 +76,9 @@ class NetworkLearner:
     settings: TrainingSettings
 
     def fit(self, context: NodeContext, split: Split, run: Run) -> "FittedNetwork":
-        chosen = self.architecture.choose(self.settings, context, split, run.seed)
+        chosen = self.architecture.choose(
+            self.settings, context, split.without_validation(), run.seed
+        )
         return self._train(chosen, context, split, run, self.settings.epochs)
 
     def refit(
@@ -85,7 +87,11 @@ class NetworkLearner:
         trusted = fitted.history.validation_loss and len(split.validation) >= _ROWS_TO_TRUST
         epochs = fitted.history.best_epoch if trusted else self.settings.epochs
         split, run = split.with_all_training(), run._replace(deadline=math.inf)
-        final = self._train(fitted.chosen, context, split, run, epochs, fitted.weights)
+        # With so few labels, those that were held out add much to any choice.
+        again = partial(self.architecture.choose, self.settings, context, split, run.seed)
+        final = self._train(
+            fitted.chosen if trusted else again(), context, split, run, epochs, fitted.weights
+        )
         return replace(final, history=fitted.history)
 
     def restore(self, state: dict[str, Any], context: NodeContext, task: Task) -> "FittedNetwork":

@@ -1,10 +1,14 @@
 """The members of the default model for texts: linear models and HyperGAT."""
 
+import re
+from typing import Any
+
 from hyperloom.learners.blend import Blend, Plan
 from hyperloom.learners.interface import Learner
 from hyperloom.learners.texts.hypergat import HyperGATLearner
 from hyperloom.learners.texts.svm import SVMLearner
 from hyperloom.settings.texts import AutoTextSettings, HyperGATSettings
+from hyperloom.tasks import Classification, Split
 
 PLANS = {
     "naive-bayes svm, words": Plan("svm", keywords={"grams": "terms", "bayes": True}),
@@ -22,4 +26,9 @@ def auto_text_blend(settings: AutoTextSettings) -> Blend:
             return SVMLearner(**plan.keywords)
         return HyperGATLearner(HyperGATSettings(stemmer=settings.stemmer), lenient=True)
 
-    return Blend(lambda *_: PLANS, member)
+    def plans(context: Any, split: Split, validated: bool) -> dict[str, Plan]:
+        if split.task.kind == Classification.kind:
+            return PLANS
+        return {re.sub(".*svm", "linear model", name): plan for name, plan in PLANS.items()}
+
+    return Blend(plans, member)

@@ -118,7 +118,11 @@ class HyperGATLearner:
     ) -> "FittedHyperGAT":
         settings, tokens, task = self.settings, context.reading.tokens, split.task
         vocabulary, counts = self._terms(tokens.take(split.train))
-        n_topics = task.n_outputs if settings.topics == "auto" else settings.topics
+        n_topics = (
+            (task.n_outputs if task.n_outputs > 1 else _TOPICS_SHOWN)
+            if settings.topics == "auto"
+            else settings.topics
+        )
         topics = fit_topics(counts, n_topics, settings.topic_words, run.seed)
         frequencies = np.bincount(counts.indices) / counts.shape[0]
         rarity = 1 - np.log(frequencies[:, None])
@@ -204,8 +208,9 @@ class FittedHyperGAT:
         """Share out the output with the steepest slope, times that slope."""
         document, weights, best = self._documents(text.tokens), np.empty(0), int(slopes.argmax())
         if document.edges.nnz:
-            outputs = torch.tensor([best], device=device)
-            weights = self._on(device).relevance(document.pack(np.arange(1)), outputs).cpu().numpy()
+            outputs, packed = torch.tensor([best], device=device), document.pack(np.arange(1))
+            found = self._on(device).relevance(packed, outputs, self.task.link.exclusive)
+            weights = found.cpu().numpy()
         terms = (self.vocabulary, self.topics)
         return membership_credit(text.tokens, document, slopes[best] * weights, *terms)
 

@@ -18,7 +18,7 @@ from sklearn.svm import LinearSVC
 from hyperloom.arrays import rescaled
 from hyperloom.errors import InputError
 from hyperloom.learners.interface import Outputs, Run, Summary
-from hyperloom.tasks import Split, Task
+from hyperloom.tasks import Classification, Split, Task
 from hyperloom.text.context import TextContext
 from hyperloom.text.explanation import Credit
 from hyperloom.text.grams import Reading
@@ -35,7 +35,7 @@ class SVMLearner:
     """It reads one kind of `grams` of a `Reading`, of which the commonest bound the model's size.
 
     With `bayes`, each class scales the features by the square root of their naive-Bayes log-count
-    ratios, a milder form of Wang and Manning (ACL 2012).
+    ratios, a milder form of Wang and Manning (ACL 2012). Other tasks get their own linear model.
     """
 
     grams: str
@@ -53,6 +53,9 @@ class SVMLearner:
         kept = np.argsort(-frequencies, kind="stable")[:most]
         idf = (1 + np.log((1 + len(ideal)) / (1 + frequencies[kept]))).astype(np.float32)
         x = _tf_idf(counts[:, kept], idf)
+        if task.kind != Classification.kind:
+            fitted = task.fit_linear(x, split.targets[split.train], split.weights_of(split.train))
+            return FittedSVM(context, task, self.grams, grams.names[kept], idf, *fitted)
         weights = np.zeros((most, task.n_outputs), np.float32)
         biases = np.full(task.n_outputs, -_SHARPNESS)
         for output in np.flatnonzero(ideal.any(axis=0)):
