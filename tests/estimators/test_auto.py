@@ -52,7 +52,9 @@ def test_the_weights_recover_a_calibrated_blend():
 def test_choosing_among_members_of_noise_earns_no_score():
     evidence, truth = RNG.standard_normal((40, 200, 2)), RNG.integers(2, size=200)
     task = Classification(np.arange(2))
-    unseen = cross_validated(task, evidence, truth, truth >= 0).argmax(axis=1)
+    unseen = cross_validated(task, evidence, truth, truth >= 0, np.arange(len(truth)) % 5).argmax(
+        axis=1
+    )
     chosen = np.tensordot(blend_weights(task, evidence, truth), evidence, 1).argmax(axis=1)
     assert (unseen == truth).mean() < 0.58 < (chosen == truth).mean()
 

@@ -66,7 +66,8 @@ class Blend:
         plans = self.plans(contexts(folds[0]), split, not few and len(split.validation) > 0)
         trials = self._try(plans, contexts, folds, few, split.refit, run)
 
-        truth = split.targets[np.concatenate([fold.validation for fold in folds])]
+        rows = np.concatenate([fold.validation for fold in folds])
+        truth = split.targets[rows]
         outputs = task.link.outputs(np.stack([trial.prediction for trial in trials.values()]))
         learnable = task.learnable(truth, split.targets[split.train])
         weights = blend_weights(task, outputs[:, learnable], truth[learnable])
@@ -87,7 +88,7 @@ class Blend:
         plans = {name: plans[name] for name in trials}
         n_epochs = sum(trial.fitted.summary.n_epochs for trial in trials.values())
         fitted = FittedBlend(context, task, members, plans, kept, embedder, standings, n_epochs)
-        prediction = cross_validated(task, outputs, truth, learnable)
+        prediction = cross_validated(task, outputs, truth, learnable, split.parts(rows, _FOLDS))
         return fitted, Validation([fold.validation for fold in folds], prediction)
 
     def restore(self, state: dict[str, Any], context: Context, task: Task) -> "FittedBlend":

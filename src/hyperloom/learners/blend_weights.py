@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 
 from hyperloom.tasks import Task
 
-_MOST_ROWS, _FOLDS = 10_000, 5
+_MOST_ROWS = 10_000
 _SPREAD_PENALTY, _SUM_PENALTY = 1.5, 0.15
 """How strongly the weights are drawn towards each other, and their sum towards 1."""
 _NEGLIGIBLE = 0.03
@@ -30,10 +30,10 @@ def blend_weights(task: Task, outputs: np.ndarray, targets: np.ndarray) -> np.nd
 
 
 def cross_validated(
-    task: Task, outputs: np.ndarray, targets: np.ndarray, usable: np.ndarray
+    task: Task, outputs: np.ndarray, targets: np.ndarray, usable: np.ndarray, folds: np.ndarray
 ) -> np.ndarray:
-    """Predict each row with weights chosen on `usable` others, so that choosing earns no score."""
-    blended, folds = np.zeros(outputs.shape[1:]), np.arange(len(targets)) % _FOLDS
+    """Predict each fold with weights chosen on `usable` rows of others, so as to earn no score."""
+    blended = np.zeros(outputs.shape[1:])
     for fold in np.unique(folds):
         others = usable & (folds != fold)
         weights = blend_weights(task, outputs[:, others], targets[others])

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import torch
 
 from hyperloom.arrays import from_tensor, ranks_within
 from hyperloom.errors import InputError, counted, notify
+from hyperloom.tasks.folds import by_time, by_unit
 from hyperloom.tasks.losses import Batch
 from hyperloom.tasks.task import Task
 
@@ -28,19 +30,35 @@ class Split(NamedTuple):
     """Whether the final model may train on the validation rows too."""
     totals: tuple[int, int] | None = None
     """How many rows train and validate in all, where these are one process's or batch's part."""
+    units: np.ndarray | None = None
+    """A code for each row. The rows of one code are held out together."""
+    times: np.ndarray | None = None
+    """A number for each row. The latest rows are held out, and only earlier ones train."""
 
     @classmethod
-    def of(cls, task: Task, targets: np.ndarray, validation: Any, seed: int) -> "Split":
-        """Hold out the rows that the user named, or else a fifth of every stratum."""
+    def of(
+        cls,
+        task: Task,
+        targets: np.ndarray,
+        validation: Any,
+        seed: int,
+        units: np.ndarray | None = None,
+        times: np.ndarray | None = None,
+    ) -> "Split":
+        """Hold out the rows that the user named, or else a fifth: the latest, or by strata."""
         labelled = task.labelled(targets)
-        split = cls(task, targets, np.flatnonzero(labelled))
-        if validation is None:
-            rows, strata = split._by_stratum(np.random.default_rng([seed, 1]))
+        split = cls(task, targets, np.flatnonzero(labelled), units=units, times=times)
+        rng = np.random.default_rng([seed, 1])
+        if validation is not None:
+            held_out = _named_rows(validation, labelled)
+        elif split.is_plain:
+            rows, strata = split._by_stratum(rng)
             # Rounding gives a stratum of three one row to validate, and leaves smaller ones whole.
             quotas = np.round(HELD_OUT_SHARE * np.bincount(strata))
             held_out = np.sort(rows[ranks_within(strata) < quotas[strata]])
         else:
-            held_out = _named_rows(validation, labelled)
+            folds = split._fold_of(split.train, round(1 / HELD_OUT_SHARE), rng, lone=False)
+            held_out = split.train[folds == 0] if folds.any() else NO_ROWS
         split = split._holding_out(held_out)
         split = split._replace(task=task.for_training(targets[split.train]))
         return split._replace(refit=validation is None and len(held_out) > 0)
@@ -48,6 +66,11 @@ class Split(NamedTuple):
     @property
     def labelled(self) -> np.ndarray:
         return np.sort(np.concatenate([self.train, self.validation]))
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether rows are held out one by one, at random."""
+        return self.units is None and self.times is None
 
     @property
     def counts(self) -> tuple[int, int]:
@@ -66,8 +89,13 @@ class Split(NamedTuple):
     ) -> Iterator["Split"]:
         """Hold out `count` stratified folds of the labelled rows in turn, until `enough` were.
 
-        Unless `lone`, the only row of a stratum always trains.
+        Unless `lone`, the only row or unit of a stratum always trains. With `times`, the folds are
+        periods from the latest back, and only earlier rows train. So the first period is never
+        held out, nor, unless `lone`, any that would leave under half of the rows to train.
         """
+        if not self.is_plain:
+            yield from self._whole_folds(count, enough, np.random.default_rng(seed), lone)
+            return
         rows, strata = self._by_stratum(np.random.default_rng(seed))
         rows = rows if lone else rows[np.bincount(strata)[strata] > 1]
         count = min(count, len(rows))
@@ -76,14 +104,35 @@ class Split(NamedTuple):
             split = self._replace(train=train, validation=rows[fold::count], refit=False)
             yield split if lone else self._holding_out(split.validation)
 
+    def parts(self, rows: np.ndarray, count: int) -> np.ndarray:
+        """Number `count` even parts of some held-out `rows`. Units and periods stay whole."""
+        if self.times is not None:
+            return by_time(self.times[rows], _of_rows(self.units, rows), count)
+        if self.units is not None:
+            return pd.factorize(self.units[rows])[0] % count
+        return np.arange(len(rows)) % count
+
+    def before(self, rows: np.ndarray) -> "Split":
+        """Return the split that holds out `rows`, and trains on the others, or on earlier ones."""
+        split = self._holding_out(rows)
+        if self.times is None:
+            return split
+        start = pd.Series(self.times[split.train])
+        if self.units is not None:
+            start = start.groupby(self.units[split.train], sort=False).transform("min")
+        return split._replace(train=split.train[start < self.times[rows].min()])
+
     def among(self, rows: np.ndarray) -> "Split":
         """Return the part that falls on some ascending `rows`, with positions among them."""
         train, validation = (
             np.searchsorted(rows, part[np.isin(part, rows)])
             for part in (self.train, self.validation)
         )
-        weights = None if self.weights is None else self.weights[rows]
-        return Split(self.task, self.targets[rows], train, validation, weights, totals=self.counts)
+        weights, units, times = (_of_rows(v, rows) for v in (self.weights, self.units, self.times))
+        targets = self.targets[rows]
+        return Split(
+            self.task, targets, train, validation, weights, False, self.counts, units, times
+        )
 
     def balanced(self, power: float) -> "Split":
         """Return the split in which a row also weighs its stratum's size to the ``-power``."""
@@ -93,7 +142,7 @@ class Split(NamedTuple):
         return self._replace(weights=weights if self.weights is None else weights * self.weights)
 
     def weights_of(self, rows: np.ndarray) -> np.ndarray | None:
-        return None if self.weights is None else self.weights[rows]
+        return _of_rows(self.weights, rows)
 
     def batch(self, rows: np.ndarray, device: torch.device) -> Batch:
         """Return what a loss needs of `rows`."""
@@ -124,9 +173,40 @@ class Split(NamedTuple):
         order = np.argsort(strata, kind="stable")
         return rows[order], strata[order]
 
+    def _fold_of(
+        self, rows: np.ndarray, count: int, rng: np.random.Generator, lone: bool
+    ) -> np.ndarray:
+        if self.times is not None or self.units is None:
+            return self.parts(rows, count)
+        return by_unit(self.units[rows], self.task.strata(self.targets[rows]), count, rng, lone)
+
+    def _whole_folds(
+        self, count: int, enough: int, rng: np.random.Generator, lone: bool
+    ) -> Iterator["Split"]:
+        rows = self.labelled
+        folds = self._fold_of(rows, count, rng, lone)
+        for fold in range(folds.max() + 1):
+            split = self.before(rows[folds == fold])
+            if not len(split.train):
+                # Rows of one unit, or of one moment, can only be divided at random.
+                plain = self._replace(units=None, times=None)
+                yield from () if fold else plain.folds(count, enough, rng, lone)
+                return
+            if fold and not lone and self.times is not None:
+                alike = (self.targets[split.train] == self.targets[split.train[0]]).all()
+                if alike or len(split.train) < len(rows) / 2:
+                    return
+            yield split
+            if (enough := enough - len(split.validation)) <= 0:
+                return
+
     def _holding_out(self, rows: np.ndarray) -> "Split":
         train = np.setdiff1d(self.labelled, rows, assume_unique=True)
         return self._replace(train=train, validation=rows, refit=False)
+
+
+def _of_rows(values: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
+    return None if values is None else values[rows]
 
 
 def _named_rows(validation: Any, labelled: np.ndarray) -> np.ndarray:
