@@ -19,8 +19,9 @@ from sklearn.datasets import load_digits
 from typer.testing import CliRunner
 
 import hyperloom as hl
-from hyperloom.cli import embed, fit
 from hyperloom.cli.app import app
+from hyperloom.workflows.embed import EmbedResult
+from hyperloom.workflows.fit import FitResult
 
 
 def write_customers(n_rows):
@@ -37,17 +38,17 @@ def write_customers(n_rows):
 
 
 def speed(n_rows, model="auto"):
-    def timed(write):
-        def run(path, *arguments):
+    def timed(page):
+        def run(result):
             start = time.perf_counter()
-            write(path, *arguments)
-            took[:] = time.perf_counter() - start, path.stat().st_size / 1e6
+            text = page(result)
+            took[:] = time.perf_counter() - start, len(text.encode()) / 1e6
+            return text
 
         return run
 
     took = []
-    fit.write_fit_report = timed(fit.write_fit_report)
-    embed.write_embed_report = timed(embed.write_embed_report)
+    FitResult.page, EmbedResult.page = timed(FitResult.page), timed(EmbedResult.page)
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         if model == "texts":

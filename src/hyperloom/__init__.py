@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     )
     from hyperloom.hypergraph import Hypergraph
     from hyperloom.training.checkpoints import checkpoints
+    from hyperloom.workflows.fit import fit
 
 __version__ = "0.2.0"
 __all__ = [
@@ -61,6 +62,7 @@ __all__ = [
     "build",
     "checkpoints",
     "datasets",
+    "fit",
     "interop",
     "io",
     "load",
@@ -76,6 +78,7 @@ _HOMES = {
     "InputError": "errors",
     "Notice": "errors",
     "checkpoints": "training.checkpoints",
+    "fit": "workflows.fit",
 }
 
 

@@ -12,10 +12,12 @@ from reference import communities, hide
 from sklearn.metrics.pairwise import cosine_similarity
 
 import hyperloom as hl
-from hyperloom.cli.embed import NO_TABLE, RESULTS, run_embed
-from hyperloom.cli.options import Files
+from hyperloom.cli import app
+from hyperloom.cli.options import keywords, pairs
 from hyperloom.cli.similar import run_similar
 from hyperloom.estimators import MODELS, Embedder
+from hyperloom.workflows.embed import EmbedResult
+from hyperloom.workflows.sources import Sources
 
 pytestmark = pytest.mark.filterwarnings("ignore::hyperloom.Notice")
 
@@ -32,10 +34,10 @@ def folder(tmp_path, monkeypatch):
     table.to_csv("people.csv", index=False)
 
 
-def embed(table=NO_TABLE, ignore=(), changes=(), force=False, **given):
-    files = Files(table, None, [], [], [], [], None)._replace(**given)
-    run_embed(files, list(ignore), {}, ["dim=8", "epochs=5", *changes], OUT, force)
-    return [pd.read_parquet(OUT / name).set_index("id") for name in RESULTS[:2]]
+def embed(table=None, changes=(), force=False, views=(), id_column=None, **given):
+    sources = Sources(id=id_column, views=pairs(views, "--view", "NAME=FILE"), **given)
+    app.embed(OUT, sources, {}, keywords(["dim=8", "epochs=5", *changes]), table, force)
+    return [pd.read_parquet(OUT / name).set_index("id") for name in EmbedResult.table_files]
 
 
 def similar(capsys, row_id, k, run=OUT):
@@ -98,7 +100,7 @@ def test_a_table_gives_what_python_gives(capsys):
 @pytest.mark.parametrize(
     ("given", "message"),
     [
-        ({}, "nothing to embed"),
+        ({}, "nothing to read"),
         ({"members": ["clubs.csv"], "group_by": ["kind"]}, "columns of TABLE"),
         ({"members": ["clubs.csv"], "views": ["a=a.npy"]}, "needs a TABLE"),
         ({"members": ["clubs.csv"], "changes": ["dims=3"]}, "Did you mean 'dim'"),

@@ -1,7 +1,10 @@
 """The commands and their options. Each imports its work only when it runs, so help is instant."""
 
+import functools
+from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -9,28 +12,26 @@ from hyperloom import __version__
 from hyperloom.cli.launch import leading
 from hyperloom.cli.options import (
     Changes,
+    ColumnOptions,
     Device,
-    Edges,
     Encoding,
-    Files,
     Force,
-    GroupBy,
     HeaderRows,
-    Hypergraphs,
-    Id,
-    Ignore,
     Json,
-    Members,
     NoHeader,
+    OptionalTable,
     Quiet,
     Run,
     Seed,
+    SourceOptions,
     Table,
-    Views,
-    header_count,
+    TrainingOptions,
     option,
+    with_shared_options,
 )
 from hyperloom.cli.terminal import reporting, say
+from hyperloom.errors import counted
+from hyperloom.workflows.sources import header_count
 
 app = typer.Typer(
     add_completion=False,
@@ -38,6 +39,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def command(work: Callable[..., None]) -> Callable[..., None]:
+    """Register a command, whose notices and errors are then printed."""
+    expanded = with_shared_options(work)
+
+    @functools.wraps(expanded)
+    def run(**given: Any) -> None:
+        # Only `fit` trains together with other processes.
+        with reporting(given.get("quiet", False)), leading() if work is fit else nullcontext():
+            expanded(**given)
+
+    app.command()(run)
+    return work
 
 
 def _print_version(asked: bool) -> None:
@@ -59,7 +74,7 @@ def _hyperloom(
     context.with_resource(remembering_pipes())
 
 
-@app.command()
+@command
 def demo(
     out: Annotated[Path, option("--out", "DIR", "Where to write.")] = Path("hyperloom-demo"),
     seed: Seed = 0,
@@ -68,33 +83,28 @@ def demo(
     force: Force = False,
 ) -> None:
     """Fit and predict on handwritten digits, with no download."""
-    with reporting(quiet):
-        from hyperloom.cli.demo import run_demo
+    from hyperloom.cli.demo import run_demo
 
-        run_demo(out, seed, device, quiet, force)
+    run_demo(out, seed, device, quiet, force)
 
 
-@app.command()
+@command
 def fit(
     table: Table,
     label: Annotated[str, option("--label", "COL", "The classes. An empty cell is unlabelled.")],
     out: Annotated[Path, option("--out", "DIR", "Where to write the answers and the model.")],
-    id_column: Id = None,
+    sources: SourceOptions,
+    columns: ColumnOptions,
+    keywords: TrainingOptions,
     unlabeled: Annotated[
         str | None, option("--unlabeled", "VALUE", 'Another marker for no label; "" for none.')
     ] = None,
     split: Annotated[
         str | None, option("--split", "COL", "Marks rows as train, val or test.")
     ] = None,
-    ignore: Ignore = None,
     text: Annotated[
         str | None, option("--text", "COL", "The rows are documents, with their text here.")
     ] = None,
-    members: Members = None,
-    hypergraphs: Hypergraphs = None,
-    edges: Edges = None,
-    group_by: GroupBy = None,
-    views: Views = None,
     model: Annotated[
         str,
         option(
@@ -107,7 +117,6 @@ def fit(
     time_limit: Annotated[
         float | None, option("--time-limit", "SECONDS", "Bounds the training of auto.")
     ] = None,
-    changes: Changes = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on from the checkpoint of a fit that was stopped.")
     ] = False,
@@ -115,63 +124,55 @@ def fit(
         float,
         typer.Option("--checkpoint-every", metavar="SECONDS", min=0, help="Of training."),
     ] = 10,
-    no_header: NoHeader = False,
-    header_rows: HeaderRows = None,
-    encoding: Encoding = None,
-    seed: Seed = 0,
-    device: Device = "auto",
-    quiet: Quiet = False,
     force: Force = False,
 ) -> None:
     """Learn from the labelled rows, and answer for all rows."""
-    with reporting(quiet), leading():
-        from hyperloom.cli.fit import Roles, run_fit
+    from hyperloom.cli.summary import print_fit
+    from hyperloom.workflows.fit import FitOptions, fit_sources
 
-        files = Files.of(table, id_column, encoding, members, hypergraphs, edges, group_by, views)
-        files = files._replace(header_rows=header_count(no_header, header_rows))
-        roles = Roles(label, unlabeled, split, ignore or [], text)
-        keywords = {"random_state": seed, "device": device, "verbose": not quiet}
-        if time_limit is not None:
-            keywords["time_limit"] = time_limit
-        written = run_fit(files, roles, model, keywords, changes or [], out, force, every, resume)
-        say(f"Wrote {', '.join(written)} into {out}")
+    if time_limit is not None:
+        keywords.setdefault("time_limit", time_limit)
+    options = FitOptions(
+        label=label,
+        unlabeled=unlabeled,
+        split=split,
+        text=text,
+        model=model,
+        out=out,
+        force=force,
+        resume=resume,
+        checkpoint_every=every,
+    )
+    result = fit_sources(sources._replace(table=table, **columns), options, keywords)
+    print_fit(result)
+    say(f"Wrote {', '.join(result.files())} into {out}")
 
 
-@app.command()
+@command
 def predict(
     run: Run,
     table: Table,
     out: Annotated[Path, option("--out", "FILE", "The answers: .csv, .parquet or .xlsx.")],
-    id_column: Id = None,
+    sources: SourceOptions,
     text: Annotated[
         str | None, option("--text", "COL", "The texts. Default: the column that fit read.")
     ] = None,
-    members: Members = None,
-    hypergraphs: Hypergraphs = None,
-    edges: Edges = None,
-    group_by: GroupBy = None,
-    views: Views = None,
     no_structure: Annotated[
         bool, typer.Option("--no-structure", help="Answer from features alone.")
     ] = False,
-    no_header: NoHeader = False,
-    header_rows: HeaderRows = None,
-    encoding: Encoding = None,
     device: Device = "auto",
     quiet: Quiet = False,
     force: Force = False,
 ) -> None:
     """Answer for rows that the model has never seen."""
-    with reporting(quiet):
-        from hyperloom.cli.predict import run_predict
+    from hyperloom.workflows.predict import predict_to_file
 
-        files = Files.of(table, id_column, encoding, members, hypergraphs, edges, group_by, views)
-        files = files._replace(header_rows=header_count(no_header, header_rows))
-        rows = run_predict(run, files, text, no_structure, device, out, force)
-        say(f"Wrote the answers for {rows} to {out}")
+    sources = sources._replace(table=table)
+    answers = predict_to_file(run, sources, out, force, device, no_structure, text)
+    say(f"Wrote the answers for {counted(len(answers), 'row')} to {out}")
 
 
-@app.command()
+@command
 def explain(
     run: Run,
     row_id: Annotated[str | None, typer.Argument(metavar="ID", help="A row that fit read.")] = None,
@@ -180,48 +181,32 @@ def explain(
     as_json: Json = False,
 ) -> None:
     """Say why a row got its answer."""
-    with reporting():
-        from hyperloom.cli.explain import run_explain
+    from hyperloom.cli.explain import run_explain
 
-        run_explain(run, row_id, text, device, as_json)
+    run_explain(run, row_id, text, device, as_json)
 
 
-@app.command()
+@command
 def embed(
     out: Annotated[Path, option("--out", "DIR", "Where to write the vectors and the model.")],
-    table: Annotated[
-        Path | None, typer.Argument(metavar="[TABLE]", help="Features, one row per node.")
-    ] = None,
-    id_column: Id = None,
-    ignore: Ignore = None,
-    members: Members = None,
-    hypergraphs: Hypergraphs = None,
-    edges: Edges = None,
-    group_by: GroupBy = None,
-    views: Views = None,
-    changes: Changes = None,
-    no_header: NoHeader = False,
-    header_rows: HeaderRows = None,
-    encoding: Encoding = None,
-    seed: Seed = 0,
-    device: Device = "auto",
-    quiet: Quiet = False,
+    sources: SourceOptions,
+    columns: ColumnOptions,
+    keywords: TrainingOptions,
+    table: OptionalTable = None,
     force: Force = False,
 ) -> None:
     """Make vectors for nodes and hyperedges, without labels."""
-    with reporting(quiet):
-        from hyperloom.cli.embed import NO_TABLE, run_embed
+    from hyperloom.cli.summary import print_embed
+    from hyperloom.workflows.embed import EmbedResult, embed_sources
 
-        files = Files.of(
-            table or NO_TABLE, id_column, encoding, members, hypergraphs, edges, group_by, views
-        )
-        files = files._replace(header_rows=header_count(no_header, header_rows))
-        keywords = {"random_state": seed, "device": device, "verbose": not quiet}
-        written = run_embed(files, ignore or [], keywords, changes or [], out, force)
-        say(f"Wrote {', '.join(written)} into {out}")
+    sources = sources._replace(table=table, **columns)
+    with EmbedResult.folder(out, force, sources) as folder:
+        (result := embed_sources(sources, keywords)).write(folder)
+    print_embed(result)
+    say(f"Wrote {', '.join(result.files())} into {out}")
 
 
-@app.command()
+@command
 def similar(
     run: Annotated[Path, typer.Argument(metavar="DIR", help="What embed or fit wrote.")],
     row_id: Annotated[str, typer.Argument(metavar="ID")],
@@ -229,13 +214,12 @@ def similar(
     as_json: Json = False,
 ) -> None:
     """List the rows whose vectors are nearest to one row's."""
-    with reporting():
-        from hyperloom.cli.similar import run_similar
+    from hyperloom.cli.similar import run_similar
 
-        run_similar(run, row_id, count, as_json)
+    run_similar(run, row_id, count, as_json)
 
 
-@app.command()
+@command
 def inspect(
     file: Annotated[Path, typer.Argument(metavar="FILE")],
     no_header: NoHeader = False,
@@ -244,13 +228,12 @@ def inspect(
     as_json: Json = False,
 ) -> None:
     """Show what a data or model file holds, and how it was read."""
-    with reporting():
-        from hyperloom.cli.inspect import run_inspect
+    from hyperloom.cli.inspect import run_inspect
 
-        run_inspect(file, encoding, as_json, header_count(no_header, header_rows))
+    run_inspect(file, encoding, as_json, header_count(no_header, header_rows))
 
 
-@app.command()
+@command
 def convert(
     source: Annotated[Path, typer.Argument(metavar="IN")],
     target: Annotated[Path, typer.Argument(metavar="OUT")],
@@ -258,13 +241,12 @@ def convert(
     force: Force = False,
 ) -> None:
     """Convert between hypergraph formats, by file ending."""
-    with reporting():
-        from hyperloom.cli.convert import run_convert
+    from hyperloom.cli.convert import run_convert
 
-        run_convert(source, target, encoding, force)
+    run_convert(source, target, encoding, force)
 
 
-@app.command()
+@command
 def reproduce(
     name: Annotated[
         str | None, typer.Argument(metavar="NAME", help="Leave it out for the list.")
@@ -280,13 +262,12 @@ def reproduce(
     as_json: Json = False,
 ) -> None:
     """Run a published experiment."""
-    with reporting():
-        from hyperloom.cli.reproduce import list_experiments, run_experiment
+    from hyperloom.cli.reproduce import list_experiments, run_experiment
 
-        if name is None:
-            list_experiments(as_json)
-        else:
-            run_experiment(name, runs, variants, changes or [], device, as_json)
+    if name is None:
+        list_experiments(as_json)
+    else:
+        run_experiment(name, runs, variants, changes or [], device, as_json)
 
 
 def main() -> None:

@@ -5,11 +5,15 @@ import math
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hyperloom.cli.options import row_of
 from hyperloom.cli.terminal import say, say_table
 from hyperloom.errors import InputError, counted
+
+if TYPE_CHECKING:
+    from hyperloom.explanation.evidence import Hyperedge, NodeExplanation
+    from hyperloom.text.explanation import Explanation
 
 _LEGEND = "Weights add to the log-odds of this answer. Negative ones speak against it."
 
@@ -40,7 +44,7 @@ def run_explain(
     (_say_of_text if reads_texts else _say_of_node)(why)
 
 
-def _say_of_text(why: Any) -> None:
+def _say_of_text(why: "Explanation") -> None:
     say(_LEGEND if why.words else "It has no word that the model knows, so this is a default.")
     _evidence("Words", [(word.weight, word.word) for word in why.words], 10)
     _evidence("Sentences", [(s.weight, _shortened(s.sentence)) for s in why.sentences], 3)
@@ -49,7 +53,7 @@ def _say_of_text(why: Any) -> None:
     )
 
 
-def _say_of_node(why: Any) -> None:
+def _say_of_node(why: "NodeExplanation") -> None:
     if why.label is not None:
         say(f"The model was trained on this row's own label, {why.label}.")
     nothing = "None of its hyperedges or features moved this answer."
@@ -65,7 +69,7 @@ def _say_of_node(why: Any) -> None:
         _evidence(title, items, 8, decimals=max(2, math.ceil(-math.log10(strongest))))
 
 
-def _make_up(edge: Any) -> str:
+def _make_up(edge: "Hyperedge") -> str:
     labels = [f"{label} ({count:,})" for label, count in edge.labels.items()]
     shown = ", ".join(labels[:3]) + (", ..." if labels[3:] else "")
     return counted(edge.size, "row") + (f"; labelled: {shown}" if labels else "")

@@ -1,14 +1,16 @@
 """Options that several commands share, and their parsing."""
 
 import ast
-import difflib
-from collections.abc import Collection, Iterable, Sequence
+import functools
+import inspect
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, get_args
 
 import typer
 
 from hyperloom.errors import InputError
+from hyperloom.workflows.sources import Sources, header_count
 
 
 def option(flag: str, value: str, about: str) -> Any:
@@ -20,6 +22,9 @@ Table = Annotated[
     typer.Argument(
         metavar="TABLE", help="CSV, TSV, xlsx, Parquet, Feather or JSON; one row per node."
     ),
+]
+OptionalTable = Annotated[
+    Path | None, typer.Argument(metavar="[TABLE]", help="Features, one row per node.")
 ]
 Run = Annotated[Path, typer.Argument(metavar="DIR", help="What fit wrote, or a model file.")]
 Id = Annotated[
@@ -81,37 +86,72 @@ Force = Annotated[bool, typer.Option("--force", help="Replace an earlier result.
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
-class Files(NamedTuple):
-    """The input that `fit`, `predict` and `embed` all take."""
+class Shared(NamedTuple):
+    """Marks a command's parameter that stands for the options of `gather`, and gets its result."""
 
-    table: Path
-    id_column: str | None
-    members: list[str]
-    edges: list[str]
-    group_by: list[str]
-    views: list[str]
-    encoding: str | None
-    hypergraphs: Sequence[str] = ()
-    header_rows: int | None = None
-
-    @classmethod
-    def of(
-        cls, table: Path, id_column: str | None, encoding: str | None, *repeated: list[str] | None
-    ) -> "Files":
-        """Take members, hypergraphs, edges, group_by and views as Typer gives them."""
-        members, hypergraphs, edges, group_by, views = (values or [] for values in repeated)
-        return cls(table, id_column, members, edges, group_by, views, encoding, hypergraphs)
-
-    @property
-    def has_structure(self) -> bool:
-        return bool(self.members or self.hypergraphs or self.edges or self.group_by)
+    gather: Callable[..., Any]
 
 
-def header_count(no_header: bool, header_rows: int | None) -> int | None:
-    """Return how many rows the table's header has, or None if no option says."""
-    if no_header and header_rows:
-        raise InputError("--no-header cannot go with --header-rows. Drop one.")
-    return 0 if no_header else header_rows
+def _sources(
+    id_column: Id = None,
+    members: Members = None,
+    hypergraphs: Hypergraphs = None,
+    edges: Edges = None,
+    group_by: GroupBy = None,
+    views: Views = None,
+    no_header: NoHeader = False,
+    header_rows: HeaderRows = None,
+    encoding: Encoding = None,
+) -> Sources:
+    return Sources(
+        id=id_column,
+        members=members or (),
+        hypergraphs=hypergraphs or (),
+        edges=edges or (),
+        group_by=group_by or (),
+        views=pairs(views or (), "--view", "NAME=FILE"),
+        encoding=encoding,
+        header_rows=header_count(no_header, header_rows),
+    )
+
+
+def _columns(ignore: Ignore = None) -> dict[str, Any]:
+    return {"ignore": ignore or ()}
+
+
+def _training(
+    changes: Changes = None, seed: Seed = 0, device: Device = "auto", quiet: Quiet = False
+) -> dict[str, Any]:
+    return {"random_state": seed, "device": device, "verbose": not quiet} | keywords(changes or ())
+
+
+SourceOptions = Annotated[Sources, Shared(_sources)]
+"""Ids, structure and views. A command adds its table with ``_replace(table=table)``."""
+ColumnOptions = Annotated[dict[str, Any], Shared(_columns)]
+"""The fields of `Sources` that only a command that fits has."""
+TrainingOptions = Annotated[dict[str, Any], Shared(_training)]
+"""The estimator's keywords."""
+
+
+def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Return `command` with the options of each `Shared` parameter in that parameter's place."""
+    parameters: list[inspect.Parameter] = []
+    gathers = {}
+    for name, parameter in inspect.signature(command).parameters.items():
+        if isinstance(mark := (None, *get_args(parameter.annotation))[-1], Shared):
+            gathers[name] = mark.gather, inspect.signature(mark.gather).parameters
+        parameters += gathers[name][1].values() if name in gathers else [parameter]
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        for name, (gather, options) in gathers.items():
+            given[name] = gather(**{option: given.pop(option) for option in options})
+        command(**given)
+
+    by_name = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
+    run.__signature__ = inspect.Signature(by_name)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
 
 
 def pairs(texts: Iterable[str], flag: str, form: str) -> dict[str, str]:
@@ -130,31 +170,6 @@ def pairs(texts: Iterable[str], flag: str, form: str) -> dict[str, str]:
 def keywords(changes: Iterable[str]) -> dict[str, Any]:
     """Return the values of ``--set``: numbers, true, false, none, lists, or else text."""
     return {key: _literal(value) for key, value in pairs(changes, "--set", "KEY=VALUE").items()}
-
-
-def choose(name: str, known: Collection[str], kind: str) -> str:
-    """Return `name` as it is spelt among the `known` names."""
-    if (spelt := name.strip().lower()) in known:
-        return spelt
-    near = difflib.get_close_matches(spelt, known, n=1)
-    hint = f" Did you mean {near[0]!r}?" if near else ""
-    raise InputError(f"There is no {kind} {name!r}.{hint} Choose from {', '.join(known)}.")
-
-
-def choose_model(
-    name: str, for_texts: bool, node_models: Iterable[str], text_models: Iterable[str]
-) -> str:
-    """Return the registered name of the model that ``--model`` means."""
-    of_nodes = {known: known for known in node_models if known != "module"}
-    of_texts = {known.removesuffix("-text"): known for known in text_models}
-    name = choose(name, of_nodes | of_texts, "model")
-    if for_texts and name not in of_texts:
-        raise InputError(
-            f"The model {name} does not read texts. With --text, use {' or '.join(of_texts)}."
-        )
-    if not for_texts and name not in of_nodes:
-        raise InputError(f"The model {name} reads texts. Name their column with --text COL.")
-    return (of_texts if for_texts else of_nodes)[name]
 
 
 def row_of(row_id: str | None, nodes: Iterable[Any], run: Path) -> int:

@@ -7,6 +7,7 @@ from hyperloom.cli.terminal import say, say_table
 from hyperloom.errors import counted
 from hyperloom.experiments import EXPERIMENTS
 from hyperloom.experiments.protocol import run
+from hyperloom.workflows.choices import choose
 
 
 def list_experiments(as_json: bool) -> None:
@@ -19,7 +20,7 @@ def list_experiments(as_json: bool) -> None:
 def run_experiment(
     name: str, runs: int | None, variants: bool, changes: list[str], device: str, as_json: bool
 ) -> None:
-    name = options.choose(name, EXPERIMENTS, "experiment")
+    name = choose(name, EXPERIMENTS, "experiment")
     experiment, results = EXPERIMENTS[name], []
     runs, keywords = runs or experiment.runs, {"device": device} | options.keywords(changes)
     # With --json the lines are progress, and go to standard error.

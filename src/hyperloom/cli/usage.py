@@ -6,11 +6,12 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from hyperloom.cli.options import choose, choose_model, keywords, pairs
+from hyperloom.cli.options import keywords, pairs
 from hyperloom.errors import InputError
 from hyperloom.io.files import check_file, split_spec
 from hyperloom.settings import NODE_MODELS, SETTINGS, TEXT_MODELS
 from hyperloom.settings.rules import check_settings
+from hyperloom.workflows.choices import choose, choose_model
 
 
 def check_usage(command: str, given: Mapping[str, Any]) -> None:
@@ -38,7 +39,9 @@ def _check_paths(given: Mapping[str, Any]) -> None:
     if (run := given.get("run")) and not Path(run).exists():
         raise InputError(f"{run} does not exist. Name a saved model, or a folder that fit wrote.")
     paths = [given.get("table"), given.get("source"), *(given.get("hypergraphs") or [])]
-    paths += [split_spec(spec)[0] for key in ("members", "edges") for spec in given.get(key) or []]
+    paths += [
+        str(split_spec(spec)[0]) for key in ("members", "edges") for spec in given.get(key) or []
+    ]
     paths += pairs(given.get("views") or [], "--view", "NAME=FILE").values()
     # `inspect` also takes a folder of results.
     if (file := given.get("file")) and not Path(file).is_dir():

@@ -65,6 +65,11 @@ class Predictor(Estimator, LabelSettings):
         """Fit, and return `transduction_`."""
         return self.fit(X, y, *arguments, **keywords).transduction_
 
+    def predict_table(self, X: Any, hypergraph: Any = None, no_structure: bool = False) -> Any:
+        """Return the columns of ``predictions.csv`` that follow the id, for new rows."""
+        prediction = self._outputs(X, hypergraph, no_structure).prediction
+        return self.model_.task.table(prediction)
+
     def fit_transform(self, X: Any, y: Any, *arguments: Any, **keywords: Any) -> np.ndarray:
         """Fit, and return `embedding_`."""
         return self.fit(X, y, *arguments, **keywords).embedding_

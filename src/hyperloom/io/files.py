@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,17 @@ _SIGNATURES = {
     b"PAR1\x15": "Parquet",
 }
 _pipes: ContextVar[dict[Path, bytes]] = ContextVar("pipes")
+
+
+@dataclass(frozen=True, eq=False)
+class InMemory:
+    """A DataFrame, matrix or hypergraph in place of a file, with a name for messages."""
+
+    name: str
+    value: Any
+
+    def __str__(self) -> str:
+        return self.name
 
 
 def _open_zip(path: Path) -> Any:
@@ -70,8 +82,10 @@ def check_file(path: Path) -> None:
         raise InputError(f"{path} {fault}. Check the path: it must name a file.")
 
 
-def split_spec(spec: str | Path) -> tuple[Path, list[str]]:
+def split_spec(spec: str | Path | InMemory) -> tuple[Path | InMemory, list[str]]:
     """Split ``FILE`` or ``FILE:FIRST,SECOND[,WEIGHT]`` into the path and the column names."""
+    if isinstance(spec, InMemory):
+        return spec, []
     file, _, columns = str(spec).rpartition(":")
     # A path may hold a colon too, as after a Windows drive letter.
     if not file or Path(spec).exists() or not (Path(file).exists() or "," in columns):

@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from hyperloom.errors import InputError
 from hyperloom.plot.canvas import COLORS, INK, axes, legend
+from hyperloom.plot.nodes import fitted_model
 
 if TYPE_CHECKING:
     from hyperloom.estimators.base import Estimator
@@ -35,7 +36,8 @@ def learning_curves(
     """
     if metric not in _CURVES:
         raise InputError(f"metric must be 'loss' or 'accuracy'; got {metric!r}.")
-    if not (histories := hasattr(model, "model_") and model.model_.curves):
+    fitted = fitted_model(model)
+    if not (histories := fitted and fitted.curves):
         raise InputError(
             f"This {type(model).__name__} has no learning curves: it is not fitted, or it trained "
             "no network."

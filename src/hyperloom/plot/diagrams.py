@@ -12,7 +12,7 @@ from hyperloom.errors import InputError, counted, notify
 from hyperloom.hypergraph import Group, Hypergraph
 from hyperloom.plot.canvas import axes, printable, title
 from hyperloom.plot.drawing import draw_diagram
-from hyperloom.plot.nodes import Nodes
+from hyperloom.plot.nodes import Nodes, fitted_model
 
 MOST_NODES, MOST_EDGES = 200, 100
 _MOST_NAMES = 25
@@ -102,13 +102,13 @@ def _read(source: Any, classes: Any) -> tuple[Hypergraph, Nodes, Sequence[Group]
     """Return the hypergraph, its nodes, and the groups that the user gave."""
     if isinstance(source, Hypergraph):
         return source, Nodes.of(source.nodes, classes, not source.order_inferred), source.groups
-    if not hasattr(source, "model_") or source.model_.reads_texts:
+    if not (model := fitted_model(source)) or model.reads_texts:
         raise InputError(
             f"This {type(source).__name__} has no hyperedges to draw. Give a Hypergraph, or a "
             "fitted model of nodes."
         )
-    structure = source.model_.context.structure
-    return structure.hypergraph, Nodes.of_model(source.model_, classes), structure.given_groups
+    structure = model.context.structure
+    return structure.hypergraph, Nodes.of_model(model, classes), structure.given_groups
 
 
 def _sample(edges: sp.csr_array, row: int, count: int, seed: int) -> np.ndarray:

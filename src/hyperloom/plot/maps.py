@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from sklearn.base import BaseEstimator
 
 from hyperloom.arrays import as_matrix, dense, from_tensor
 from hyperloom.errors import InputError
 from hyperloom.plot.canvas import axes, printable, title, write
-from hyperloom.plot.nodes import Nodes, draw_dots, draw_ring
+from hyperloom.plot.nodes import Nodes, draw_dots, draw_ring, fitted_model
 from hyperloom.projection import project
 
 _FEW = 40
@@ -69,10 +70,10 @@ def embeddings(
 
 
 def _read(source: Any, classes: Any) -> tuple[Any, Nodes]:
-    if hasattr(source, "fit"):
-        if not hasattr(source, "embedding_"):
+    if isinstance(source, BaseEstimator):
+        if not (model := fitted_model(source)):
             raise InputError(f"This {type(source).__name__} has no embedding yet. Fit it first.")
-        return source.embedding_, Nodes.of_model(source.model_, classes)
+        return model.rows.outputs.embedding, Nodes.of_model(model, classes)
     ids = None
     if isinstance(source, pd.DataFrame):
         source = source.set_index("id") if "id" in source else source

@@ -1,12 +1,15 @@
 """The nodes of a picture: their ids and classes, and the dots that show them."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
 
 from hyperloom.errors import InputError, counted
 from hyperloom.plot.canvas import COLORS, GREY, INK, legend, printable
@@ -15,6 +18,17 @@ _SHAPES = "osD^vP"
 
 if TYPE_CHECKING:
     from hyperloom.model import Model
+
+
+def fitted_model(source: Any) -> "Model | None":
+    """Return what `source` holds if it is one of our estimators, and is fitted."""
+    from hyperloom.estimators.base import Estimator
+
+    if isinstance(source, Estimator):
+        with suppress(NotFittedError):
+            check_is_fitted(source)
+            return source.model_
+    return None
 
 
 class Nodes(NamedTuple):

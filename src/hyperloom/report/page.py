@@ -18,6 +18,7 @@ from hyperloom.report.curves import learning_curves
 from hyperloom.report.doubts import doubted_labels
 from hyperloom.report.highlights import highlighted_texts
 from hyperloom.report.judged import Judged, class_scores, commonest_mistakes, confusion
+from hyperloom.report.reading import Reading
 from hyperloom.report.sizes import hyperedge_sizes
 from hyperloom.report.suggestions import worth_labelling
 from hyperloom.report.verdict import verdict
@@ -26,17 +27,14 @@ _LISTED = 20
 _CLASSES_IN_MATRIX, _MISTAKES = 12, 5
 
 
-def classifier_page(
+def fit_page(
     name: str,
-    reading: dict[str, list[list[str]]],
+    reading: Reading,
     model: Model,
     metrics: dict[str, Any],
     judged: Judged,
 ) -> str:
-    """Return the report of a classifier that has just been fitted on the table `name`.
-
-    `reading` says how the input was read, as rows under titles.
-    """
+    """Return the report of a classifier that has just been fitted on the table `name`."""
     doubts, wanted = doubted_labels(model), worth_labelling(model, judged.rows, _LISTED)
     texts = highlighted_texts(model) if model.reads_texts else []
     probabilities = model.rows.outputs.prediction[wanted]
@@ -59,8 +57,8 @@ def classifier_page(
     )
 
 
-def embedder_page(name: str, reading: dict[str, list[list[str]]], model: Model) -> str:
-    """Return the report of an `Embedder`. See `classifier_page`."""
+def embedder_page(name: str, reading: Reading, model: Model) -> str:
+    """Return the report of an `Embedder`. See `fit_page`."""
     return _render("embedder.html", model, pinned=[], name=name, reading=reading)
 
 

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from hyperloom.errors import InputError
 from hyperloom.io.cells import Cells, as_text, empty, is_missing, name_key
-from hyperloom.io.files import split_spec
+from hyperloom.io.files import InMemory, split_spec
 from hyperloom.io.hypergraphs.pairs import positions, read_pairs
 from hyperloom.io.tables import Table, listed
 from hyperloom.io.tables.numbers import number_like
@@ -18,7 +18,7 @@ _WEIGHT_NAMES = {"weights", "edgeweight", "w", "value", "strength", "count"}
 
 
 def member_table(
-    spec: str | Path, known: Cells, id_column: str | None, encoding: str | None
+    spec: str | Path | InMemory, known: Cells, id_column: str | None, encoding: str | None
 ) -> tuple[Table, str, str, str | None]:
     """Return a table of memberships, and its columns for the node, the group and any weight."""
     path, names = split_spec(spec)
@@ -89,7 +89,7 @@ def _weight(table: Table, pair: list[str], weight: str | None, option: str | Non
 
 
 def edge_table(
-    spec: str | Path, known: Cells, encoding: str | None
+    spec: str | Path | InMemory, known: Cells, encoding: str | None
 ) -> tuple[Table, list[str], str | None]:
     path, names = split_spec(spec)
     table = read_pairs(path, names, known, encoding)

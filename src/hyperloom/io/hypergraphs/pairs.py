@@ -11,6 +11,7 @@ import scipy.sparse as sp
 
 from hyperloom.errors import InputError, counted
 from hyperloom.io.cells import Cells, empty, name_key
+from hyperloom.io.files import InMemory
 from hyperloom.io.tables import Table, listed, read_table
 from hyperloom.io.tables.numbers import read_numbers
 from hyperloom.io.tables.sheet import Sheet, looks_like_data
@@ -23,7 +24,9 @@ def id_cells(ids: Iterable[str]) -> Cells:
     return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
 
 
-def read_pairs(path: Path, names: Iterable[str], ids: Cells, encoding: str | None) -> Table:
+def read_pairs(
+    path: Path | InMemory, names: Iterable[str], ids: Cells, encoding: str | None
+) -> Table:
     """Read a list of pairs, whose first row is data unless it looks like a header.
 
     `names` are column names that mark a header, and `ids` are the nodes that mark data.

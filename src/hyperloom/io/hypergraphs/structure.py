@@ -12,6 +12,7 @@ import scipy.sparse as sp
 from hyperloom.errors import counted, notify
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.io.cells import empty, factorize, is_missing, with_nulls
+from hyperloom.io.files import InMemory
 from hyperloom.io.hypergraphs.pair_columns import edge_table, member_table
 from hyperloom.io.hypergraphs.pairs import (
     check_known,
@@ -25,7 +26,7 @@ from hyperloom.io.tables import Table, listed
 
 
 def read_members(
-    spec: str | Path, ids: pd.Index, id_column: str | None, encoding: str | None = None
+    spec: str | Path | InMemory, ids: pd.Index, id_column: str | None, encoding: str | None = None
 ) -> tuple[Hypergraph, list[str]]:
     """Return the hypergraph of a table of memberships, in the order of `ids`, and the repairs."""
     known = id_cells(ids)
@@ -45,7 +46,7 @@ def read_members(
 
 
 def read_edges(
-    spec: str | Path, ids: pd.Index, encoding: str | None = None
+    spec: str | Path | InMemory, ids: pd.Index, encoding: str | None = None
 ) -> tuple[sp.csr_array, list[str]]:
     """Return the symmetric adjacency matrix of a list of edges, without loops, and the repairs."""
     known = id_cells(ids)
@@ -63,7 +64,10 @@ def read_edges(
 
 
 def read_links(
-    spec: str | Path, new_ids: pd.Index, fitted_ids: pd.Index, encoding: str | None = None
+    spec: str | Path | InMemory,
+    new_ids: pd.Index,
+    fitted_ids: pd.Index,
+    encoding: str | None = None,
 ) -> tuple[sp.csr_array, list[str]]:
     """Return the ``(n_new, n_fitted)`` links from new rows to fitted nodes, and the repairs.
 

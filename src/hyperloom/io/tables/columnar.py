@@ -67,7 +67,7 @@ def _reading(path: Path, kind: str) -> Iterator[None]:
 def _sheet(table: pa.Table) -> Sheet:
     table.validate(full=True)
     rows = np.arange(1, len(table) + 1)
-    return Sheet(list(map(_plain, table.columns)), rows, "row", table.column_names)
+    return Sheet(list(map(plain_cells, table.columns)), rows, "row", table.column_names)
 
 
 def _read_part(data: Path | pa.Buffer, size: int, limit: int) -> tuple[pa.Table, int]:
@@ -108,7 +108,7 @@ def _entry_lengths(cells: Cells) -> Cells:
     return pc.binary_length(cells.dictionary) if hasattr(cells, "indices") else pa.array([0])
 
 
-def _plain(cells: Cells) -> Cells:
+def plain_cells(cells: Cells) -> Cells:
     """Return numbers as they are and the rest as text. What has no text is refused when used."""
     if pa.types.is_dictionary(cells.type):
         cells = cells.cast(cells.type.value_type)

@@ -20,9 +20,10 @@ from hyperloom.io.cells import (
     near_duplicates,
     normalized,
 )
-from hyperloom.io.files import ending
+from hyperloom.io.files import InMemory, ending
 from hyperloom.io.tables.columnar import read_feather, read_parquet
 from hyperloom.io.tables.delimited import read_delimited
+from hyperloom.io.tables.frames import read_frame
 from hyperloom.io.tables.json_records import read_json
 from hyperloom.io.tables.sheet import (
     NO_HEADER,
@@ -168,9 +169,11 @@ class Table:
 
 
 def read_table(
-    path: str | Path, encoding: str | None = None, header_rows: HeaderRows = None
+    path: str | Path | InMemory, encoding: str | None = None, header_rows: HeaderRows = None
 ) -> Table:
     """Read CSV, TSV, JSON, xlsx, Parquet or Feather, by the file's ending. It may be compressed."""
+    if isinstance(path, InMemory):
+        return as_table(read_frame(path.value), path.name)
     path = Path(path)
     if (kind := ending(path)) in _OTHER_FORMATS:
         hint = " A hypergraph goes with --hypergraph." * (kind in (".mtx", ".hgr", ".hif"))

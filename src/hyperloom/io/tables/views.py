@@ -12,8 +12,9 @@ import scipy.sparse as sp
 from hyperloom.arrays import Matrix, as_matrix
 from hyperloom.disk import on_disk
 from hyperloom.errors import InputError, counted
-from hyperloom.io.files import ARCHIVE_ERRORS, check_archive, check_file
+from hyperloom.io.files import ARCHIVE_ERRORS, InMemory, check_archive, check_file
 from hyperloom.io.limits import check_declared_count
+from hyperloom.io.tables.frames import with_ids
 from hyperloom.io.tables.labels import read_ids
 from hyperloom.io.tables.table import listed, read_table
 from hyperloom.io.tables.values import read_features
@@ -22,7 +23,7 @@ MATRIX_ENDINGS = (".npy", ".npz")
 
 
 def read_view(
-    path: str | Path,
+    path: str | Path | InMemory,
     ids: pd.Index,
     id_column: str | None,
     encoding: str | None = None,
@@ -34,11 +35,15 @@ def read_view(
     `kinds` names the columns of a table that were used at fit. For it and for `conventions`, see
     `read_features`.
     """
-    path = Path(path)
-    if path.suffix.lower() in MATRIX_ENDINGS:
+    if is_matrix(path):
         return _read_matrix(path, len(ids)), []
+    key = None
+    if isinstance(path, InMemory):
+        own = next((name for name in (id_column, "id", "node") if name in path.value), None)
+        frame, key = with_ids(path.value, own, numbered=id_column is None)
+        path = InMemory(f"the view {path.name}", frame)
     table = read_table(path, encoding, header_rows=1)
-    key = table.find(id_column or "id") or table.find("id") or table.find("node")
+    key = table.find(key or id_column or "id") or table.find("id") or table.find("node")
     if key is None:
         raise InputError(
             f"{table.name} has no column {id_column or 'id'!r} to join it by: it has "
@@ -59,8 +64,16 @@ def read_view(
     return features.take(rows).reset_index(drop=True), table.repairs
 
 
-def _read_matrix(path: Path, n_rows: int) -> Matrix:
-    values = open_matrix(path)
+def is_matrix(view: str | Path | InMemory) -> bool:
+    """Whether a view has no ids, and so stands in the table's order."""
+    if isinstance(view, InMemory):
+        return not isinstance(view.value, pd.DataFrame)
+    return Path(view).suffix.lower() in MATRIX_ENDINGS
+
+
+def _read_matrix(view: str | Path | InMemory, n_rows: int) -> Matrix:
+    path = view if isinstance(view, InMemory) else Path(view)
+    values = open_matrix(path) if isinstance(path, Path) else as_matrix(path.value, path.name)
     if values.shape[0] != n_rows:
         raise InputError(
             f"{path.name} has {counted(values.shape[0], 'row')}, but the table has {n_rows:,}. "

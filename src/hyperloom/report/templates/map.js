@@ -180,7 +180,11 @@ canvas.addEventListener("click", (event) => choose(rowAt(event)));
 search.addEventListener("input", listMatches);
 search.addEventListener("keydown", (event) => event.key === "Enter" && matches.querySelector("button")?.click());
 for (const link of document.querySelectorAll("[data-place]")) {
-  link.addEventListener("click", () => choose(Number(link.dataset.place)));
+  link.addEventListener("click", (event) => {
+    event.preventDefault(); // In a notebook's frame, the link would load the notebook.
+    byId("map").scrollIntoView();
+    choose(Number(link.dataset.place));
+  });
 }
 addEventListener("beforeprint", () => document.querySelectorAll("details").forEach((part) => (part.open = true)));
 new ResizeObserver(draw).observe(canvas);

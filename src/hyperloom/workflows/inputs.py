@@ -2,33 +2,34 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from hyperloom import build
-from hyperloom.cli.options import Files, pairs
 from hyperloom.errors import InputError
 from hyperloom.hypergraph import Hypergraph
-from hyperloom.io.files import split_spec
+from hyperloom.io.files import InMemory, split_spec
 from hyperloom.io.hypergraphs.hif import is_hif
 from hyperloom.io.hypergraphs.matching import read_as_table, read_hypergraph
 from hyperloom.io.hypergraphs.structure import group_by, read_edges, read_members
 from hyperloom.io.tables import Table, read_table
 from hyperloom.io.tables.labels import read_ids
 from hyperloom.io.tables.values import read_features
-from hyperloom.io.tables.views import MATRIX_ENDINGS, read_view
+from hyperloom.io.tables.views import is_matrix, read_view
+from hyperloom.workflows.in_memory import on_rows
+from hyperloom.workflows.named_nodes import named_nodes
+from hyperloom.workflows.sources import Sources, group_name
 
 TABLE_VIEW = "table"
 _FEW_ROWS = 5
-GROUP_READERS = {"--members": read_members, "--hypergraph": read_hypergraph}
 
 
-@dataclass
-class Inputs:
+class Inputs(NamedTuple):
     """A table's rows, ready for an estimator."""
 
+    name: str
+    sources: Sources
     ids: pd.Index
     X: Any
     hypergraph: Hypergraph | None
@@ -36,93 +37,101 @@ class Inputs:
     """Which option gave which group of hyperedges. `predict` reads new rows by it."""
     roles: dict[str, str]
     """What each column that is no feature was used for."""
-    repairs: list[str] = field(default_factory=list)
+    repairs: list[str]
 
 
-def open_table(files: Files, with_structure: bool = True) -> tuple[Table, Files]:
-    """Read TABLE. A HIF file gives its nodes' attributes, and is one of the hypergraphs too."""
-    if not is_hif(files.table, files.encoding):
-        return read_table(files.table, files.encoding, files.header_rows), files
-    table, _ = read_as_table(files.table, files.encoding)
-    own = [str(files.table)] if with_structure else []
-    return table, files._replace(hypergraphs=[*own, *files.hypergraphs])
+def open_table(sources: Sources, with_structure: bool = True) -> tuple[Table, Sources]:
+    """Read TABLE, or without one, list the nodes that the structure names.
+
+    A HIF file gives its nodes' attributes, and is one of the hypergraphs too.
+    """
+    if sources.table is None:
+        return named_nodes(sources), sources
+    if isinstance(sources.table, InMemory) or not is_hif(sources.table, sources.encoding):
+        return read_table(sources.table, sources.encoding, sources.header_rows), sources
+    table, _ = read_as_table(sources.table, sources.encoding)
+    own = [str(sources.table)] if with_structure else []
+    return table, sources._replace(hypergraphs=[*own, *sources.hypergraphs])
 
 
-def read_inputs(table: Table, files: Files, roles: dict[str, str]) -> Inputs:
+def read_inputs(table: Table, sources: Sources, roles: dict[str, str] | None = None) -> Inputs:
     """Read every column without one of `roles` as a feature, and every other file by its option."""
-    id_column, ids, roles = _ids_and_roles(table, files, roles)
-
-    _refuse_chance_matches(table, files, id_column, roles)
+    id_column, ids, roles = _ids_and_roles(table, sources, roles or {})
+    _refuse_chance_matches(table, sources, id_column, roles)
 
     repairs: list[str] = []
     views = {}
     conventions: defaultdict[str, dict[str, Any]] = defaultdict(dict)
     if names := [column for column in table.columns if column not in roles]:
         views[TABLE_VIEW] = read_features(table, names, None, conventions[TABLE_VIEW])
-    for name, path in pairs(files.views, "--view", "NAME=FILE").items():
+    for name, path in sources.views.items():
         if name == TABLE_VIEW:
             raise InputError(
                 f"{name!r} is the view of TABLE's own columns. Give --view another name."
             )
-        view, notes = read_view(path, ids, id_column, files.encoding, None, conventions[name])
+        view, notes = read_view(path, ids, id_column, sources.encoding, None, conventions[name])
         views[name] = _without_roles(view, table, roles, path, notes)
         repairs += notes
 
     parts: dict[str, Hypergraph] = {}
     source: dict[str, Any] = {
-        "id": id_column or files.id_column,
+        "id": id_column or sources.id,
         "conventions": dict(conventions),
         "flags": {},
         "group_by": {},
     }
     for flag, specs in (
-        ("--members", files.members),
-        ("--hypergraph", files.hypergraphs),
-        ("--edges", files.edges),
+        ("--members", sources.members),
+        ("--hypergraph", sources.hypergraphs),
+        ("--edges", sources.edges),
     ):
         for spec in specs:
             name = _unused(group_name(spec), {*parts, *views})
-            if flag in GROUP_READERS:
-                parts[name], notes = GROUP_READERS[flag](spec, ids, id_column, files.encoding)
+            if flag != "--edges":
+                parts[name], notes = read_groups(flag, spec, ids, id_column, sources.encoding)
             else:
-                adjacency, notes = read_edges(spec, ids, files.encoding)
+                adjacency, notes = read_edges(spec, ids, sources.encoding)
                 parts[name] = build.neighborhoods(adjacency, weighted=True)
             source["flags"][name] = flag
             repairs += notes
-    for column in (table.column(name, "--group-by") for name in files.group_by):
+    for column in (table.column(name, "--group-by") for name in sources.group_by):
         name = _unused(column, {*parts, *views})
         parts[name], source["group_by"][name] = group_by(table, column), column
 
     for view in views.values():
         if isinstance(view, pd.DataFrame):
             view.index = ids
-    X = views if files.views else views.get(TABLE_VIEW)
+    X = views if sources.views else views.get(TABLE_VIEW)
     hypergraph = build.join(parts) if parts else None
-    return Inputs(
-        ids, X, hypergraph, source, roles, list(dict.fromkeys([*table.repairs, *repairs]))
-    )
+    repairs = list(dict.fromkeys([*table.repairs, *repairs]))
+    return Inputs(table.name, sources, ids, X, hypergraph, source, roles, repairs)
 
 
-def read_texts(table: Table, files: Files, roles: dict[str, str]) -> Inputs:
+def read_groups(
+    flag: str, spec: str | InMemory, ids: pd.Index, id_column: str | None, encoding: str | None
+) -> tuple[Hypergraph, list[str]]:
+    """Return what ``--members`` or ``--hypergraph`` gives, in the order of `ids`, with repairs."""
+    if flag == "--members":
+        return read_members(spec, ids, id_column, encoding)
+    if isinstance(spec, InMemory):
+        return on_rows(spec, ids), []
+    return read_hypergraph(spec, ids, id_column, encoding)
+
+
+def read_texts(table: Table, sources: Sources, roles: dict[str, str]) -> Inputs:
     """Read the column that has the role of text. The other columns are left out."""
-    refuse_structure(files)
-    id_column, ids, roles = _ids_and_roles(table, files, roles)
+    refuse_structure(sources)
+    id_column, ids, roles = _ids_and_roles(table, sources, roles)
     column = next(column for column, role in roles.items() if role == "text")
     roles |= {other: "left out" for other in table.columns if other not in roles}
     texts = table.text(column).set_axis(ids)
-    return Inputs(
-        ids,
-        texts,
-        None,
-        {"id": id_column or files.id_column, "text": column},
-        roles,
-        [*table.repairs],
-    )
+    source = {"id": id_column or sources.id, "text": column}
+    return Inputs(table.name, sources, ids, texts, None, source, roles, [*table.repairs])
 
 
-def refuse_structure(files: Files) -> None:
+def refuse_structure(sources: Sources) -> None:
     """Refuse the options that mean nothing for texts."""
-    if files.has_structure or files.views:
+    if sources.has_structure or sources.views:
         raise InputError(
             "Each text is a hypergraph of its own, so a model of texts takes no --members, "
             "--hypergraph, --edges, --group-by or --view. Drop them."
@@ -130,11 +139,12 @@ def refuse_structure(files: Files) -> None:
 
 
 def _ids_and_roles(
-    table: Table, files: Files, roles: dict[str, str]
+    table: Table, sources: Sources, roles: dict[str, str]
 ) -> tuple[str | None, pd.Index, dict[str, str]]:
-    """Return the id column, the ids, and `roles` with the ids' and the groups' columns added."""
-    id_column, ids = read_ids(table, files.id_column)
-    grouping = [table.column(name, "--group-by") for name in files.group_by]
+    """Return the id column, the ids, and `roles` with the columns of `sources` added."""
+    roles = {table.column(name, "--ignore"): "ignored" for name in sources.ignore} | roles
+    id_column, ids = read_ids(table, sources.id)
+    grouping = [table.column(name, "--group-by") for name in sources.group_by]
     for column in (id_column, *grouping):
         if column is not None and roles.get(column, "ignored") != "ignored":
             raise InputError(
@@ -145,23 +155,17 @@ def _ids_and_roles(
     return id_column, ids, roles
 
 
-def group_name(spec: str) -> str:
-    """Return what a file's hyperedges are called: its stem, and any group column that was named."""
-    path, columns = split_spec(spec)
-    return " ".join([path.name.partition(".")[0], *columns[1:2]])
-
-
 def _refuse_chance_matches(
-    table: Table, files: Files, id_column: str | None, roles: dict[str, str]
+    table: Table, sources: Sources, id_column: str | None, roles: dict[str, str]
 ) -> None:
     """Refuse groups that are the labels, and row numbers that would pass for a column's ids."""
-    for spec in files.members:
+    for spec in sources.members:
         if any(roles.get(table.find(name) or "") == "label" for name in split_spec(spec)[1][1:2]):
             raise InputError(
                 f"--members {spec} groups the rows by their label. Name another column."
             )
-    joined = files.members or files.edges or files.hypergraphs
-    by_id = joined or not all(spec.lower().endswith(tuple(MATRIX_ENDINGS)) for spec in files.views)
+    joined = sources.members or sources.edges or sources.hypergraphs
+    by_id = joined or not all(map(is_matrix, sources.views.values()))
     if by_id and id_column is None and (column := table.find("id")):
         raise InputError(
             f'With --id "", other files would be matched to the row numbers of {table.name}, not '
@@ -184,7 +188,7 @@ def _refuse_chance_matches(
 
 
 def _without_roles(
-    view: Any, table: Table, roles: dict[str, str], path: str, notes: list[str]
+    view: Any, table: Table, roles: dict[str, str], path: str | InMemory, notes: list[str]
 ) -> Any:
     """Drop a view's copy of the label, or of another column that is no feature in the table."""
     if not isinstance(view, pd.DataFrame):

@@ -1,92 +1,91 @@
-"""``hyperloom predict``."""
+"""Read new rows in the way that a model's own were read, and answer for them."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from hyperloom import build
-from hyperloom.cli import outputs
-from hyperloom.cli.inputs import GROUP_READERS, TABLE_VIEW, group_name, open_table, refuse_structure
-from hyperloom.cli.options import Files, pairs
 from hyperloom.errors import InputError, counted, notify
 from hyperloom.hypergraph import Hypergraph
-from hyperloom.io.atomic import check_target, replacing
-from hyperloom.io.files import ending
+from hyperloom.io.files import InMemory, ending
 from hyperloom.io.hypergraphs.structure import group_by, read_links
-from hyperloom.io.results import check_ending, write_table
 from hyperloom.io.tables import Table
 from hyperloom.io.tables.labels import read_ids
 from hyperloom.io.tables.values import read_features
 from hyperloom.io.tables.views import read_view
 from hyperloom.structure.matching import edge_ids
+from hyperloom.workflows.inputs import TABLE_VIEW, read_groups, refuse_structure
+from hyperloom.workflows.result import led_by_ids
+from hyperloom.workflows.sources import Sources, group_name
+
+if TYPE_CHECKING:
+    from hyperloom.estimators.predictors import Predictor
+    from hyperloom.model import Model
+
+_Spec = TypeVar("_Spec", bound=str | InMemory)
 
 
-def run_predict(
-    run: Path,
-    files: Files,
-    text: str | None,
-    no_structure: bool,
-    device: str,
-    out: Path,
-    force: bool,
-) -> str:
-    """Write the answers for a table of new rows, and return their count in words."""
-    check_target(out, force, [run, *outputs.input_paths(files)])
-    check_ending(out)
-    if no_structure and files.has_structure:
+class NewRows(NamedTuple):
+    """The ids of new rows, and the arguments of `predict` for them."""
+
+    ids: pd.Index
+    X: Any
+    hypergraph: Hypergraph | None
+    no_structure: bool
+
+
+def read_new_rows(
+    model: "Model",
+    table: Table,
+    sources: Sources,
+    no_structure: bool = False,
+    text: str | None = None,
+) -> NewRows:
+    """Read what `open_table` gave. `text` names a column other than the one at fit."""
+    if no_structure and sources.has_structure:
         raise InputError("--no-structure cannot go with an option that gives structure. Drop one.")
-    table, files = open_table(files, with_structure=not no_structure)
-
-    from hyperloom.estimators import load
-
-    estimator = load(run, rows=False).set_params(device=device)
-    if (model := estimator.model_).task is None:
-        raise InputError(f"{run} holds vectors, but no classes. Name a folder that fit wrote.")
     fitted_id = model.source.get("id")
     as_at_fit = fitted_id and table.find(fitted_id)
-    id_column, ids = read_ids(table, as_at_fit if files.id_column is None else files.id_column)
-    if fitted_id and not as_at_fit and files.id_column is None:
+    id_column, ids = read_ids(table, as_at_fit if sources.id is None else sources.id)
+    if fitted_id and not as_at_fit and sources.id is None:
         notify(f"{table.name} has no column {fitted_id!r}, so its rows are numbered from 0.")
-    request = _Request(model, table, files, ids, id_column)
+    request = _Request(model, table, sources, ids, id_column)
     if model.reads_texts:
-        arguments = [request.texts(text)]
+        rows = NewRows(ids, request.texts(text), None, False)
     elif text is not None:
         raise InputError(f"The model {model.name} does not read texts. Drop --text.")
     else:
-        arguments = [request.views(), None if no_structure else request.structure(), no_structure]
+        X = request.views()
+        rows = NewRows(ids, X, None if no_structure else request.structure(), no_structure)
     for repair in (*table.repairs, *request.repairs):
         notify(repair)
-    answers = model.task.table(estimator.predict_proba(*arguments))
-    check_target(out, force)  # It may have appeared meanwhile.
-    with replacing(out) as draft:
-        write_table(outputs.predictions(ids, answers), draft)
-    return counted(len(ids), "row")
+    return rows
+
+
+def answer(estimator: "Predictor", rows: NewRows) -> pd.DataFrame:
+    """Return the table of answers, led by the ids."""
+    return led_by_ids(rows.ids, estimator.predict_table(*rows[1:]))
 
 
 class _Request:
-    """Reads new rows in the way that the model's own were read."""
-
     def __init__(
-        self, model: Any, table: Table, files: Files, ids: pd.Index, id_column: str | None
+        self, model: "Model", table: Table, sources: Sources, ids: pd.Index, id_column: str | None
     ) -> None:
-        self.model, self.table, self.files = model, table, files
+        self.model, self.table, self.sources = model, table, sources
         self.ids, self.id_column = ids, id_column
         self.repairs: list[str] = []
 
     def texts(self, column: str | None) -> pd.Series:
-        refuse_structure(self.files)
+        refuse_structure(self.sources)
         if (column := column or self.model.source.get("text")) is None:
             raise InputError("The model reads texts. Name their column with --text COL.")
         return self.table.text(self.table.column(column, "--text"))
 
     def views(self) -> dict[str, Any] | None:
-        fitted, paths = (
-            self.model.fitted.context.views,
-            pairs(self.files.views, "--view", "NAME=FILE"),
-        )
+        fitted, paths = self.model.fitted.context.views, self.sources.views
         if unknown := [name for name in paths if name not in fitted.encoders]:
             raise InputError(
                 f"The model has no view {unknown[0]!r}. Its views are {list(fitted.matrices)}."
@@ -100,7 +99,7 @@ class _Request:
             )
             if name in paths:
                 views[name], notes = read_view(
-                    paths[name], self.ids, self.id_column, self.files.encoding, kinds, conventions
+                    paths[name], self.ids, self.id_column, self.sources.encoding, kinds, conventions
                 )
                 self.repairs += notes
             elif columns is not None and name in (TABLE_VIEW, fitted.SINGLE):
@@ -112,19 +111,19 @@ class _Request:
         return views or None
 
     def structure(self) -> Hypergraph | None:
-        groups, files = self.model.fitted.context.structure.given_groups, self.files
+        groups, sources = self.model.fitted.context.structure.given_groups, self.sources
         columns = self.model.source.get("group_by", {})
         graphs = [group.name for group in groups if group.graph]
         lists = [group.name for group in groups if not group.graph and group.name not in columns]
         parts = {}
-        readers = dict.fromkeys(files.members, "--members") | dict.fromkeys(
-            files.hypergraphs, "--hypergraph"
+        readers = dict.fromkeys(sources.members, "--members") | dict.fromkeys(
+            sources.hypergraphs, "--hypergraph"
         )
         for name, spec in _paired(lists, list(readers), "--members or --hypergraph").items():
             parts[name] = self._with_fitted_ids(name, self._memberships(name, readers[spec], spec))
-        for name, spec in _paired(graphs, files.edges, "--edges").items():
+        for name, spec in _paired(graphs, sources.edges, "--edges").items():
             parts[name] = self._links(name, spec)
-        named = _paired(list(columns), files.group_by, "--group-by")
+        named = _paired(list(columns), sources.group_by, "--group-by")
         for name, column in columns.items():
             if name in named or self.table.find(column):
                 parts[name] = group_by(self.table, named.get(name, column))
@@ -137,7 +136,7 @@ class _Request:
         if missing := " and ".join(
             f"{flag} for {name!r}" for name, flag in flags.items() if name not in parts
         ):
-            if not files.has_structure:
+            if not sources.has_structure:
                 instead = (
                     ", or --no-structure to answer from features alone"
                     if self.model.fitted.context.views.matrices
@@ -147,10 +146,13 @@ class _Request:
             notify(f"The new rows lack part of the fitted structure. Pass {missing} to use it.")
         return build.join(parts) if parts else None
 
-    def _memberships(self, name: str, flag: str, spec: str) -> Hypergraph:
-        hypergraph, notes = GROUP_READERS[flag](spec, self.ids, self.id_column, self.files.encoding)
+    def _memberships(self, name: str, flag: str, spec: str | InMemory) -> Hypergraph:
+        hypergraph, notes = read_groups(flag, spec, self.ids, self.id_column, self.sources.encoding)
         self.repairs += notes
-        by_position = flag == "--hypergraph" and ending(Path(spec)) in (".hgr", ".mtx", ".txt")
+        if isinstance(spec, InMemory):
+            by_position = flag == "--hypergraph" and spec.value.edge_ids is None
+        else:
+            by_position = flag == "--hypergraph" and ending(Path(spec)) in (".hgr", ".mtx", ".txt")
         if by_position and hypergraph.n_edges != len(self._fitted_edges(name)):
             raise InputError(
                 f"{spec} knows its hyperedges only by position, and has {hypergraph.n_edges:,} "
@@ -159,9 +161,9 @@ class _Request:
             )
         return hypergraph
 
-    def _links(self, name: str, spec: str) -> Hypergraph:
+    def _links(self, name: str, spec: str | InMemory) -> Hypergraph:
         fitted = pd.Index(self.model.link_ids).astype(str)
-        links, notes = read_links(spec, self.ids, fitted, self.files.encoding)
+        links, notes = read_links(spec, self.ids, fitted, self.sources.encoding)
         self.repairs += notes
         linked = np.unique(links.indices)
         return Hypergraph(links[:, linked], edges=self._fitted_edges(name)[linked])
@@ -179,14 +181,14 @@ class _Request:
         return edge_ids(hypergraph, group.span)
 
 
-def _paired(fitted: Sequence[str], specs: Sequence[str], flag: str) -> dict[str, str]:
+def _paired(fitted: Sequence[str], specs: Sequence[_Spec], flag: str) -> dict[str, _Spec]:
     """Say which of the fitted groups each use of an option is for: by name, or else in order."""
     if len(specs) > len(fitted):
         raise InputError(
             f"The model was fitted with {flag} {counted(len(fitted), 'time')}, but it is given "
             f"{counted(len(specs), 'time')} here. Pass the same kinds of structure as at fit."
         )
-    paired: dict[str, str] = {}
+    paired: dict[str, _Spec] = {}
     for spec in specs:
         matches = [name for name in fitted if name.lower() in group_name(spec).lower()]
         if matches and (name := max(matches, key=len)) not in paired:

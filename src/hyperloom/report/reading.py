@@ -1,0 +1,83 @@
+"""How the input was read, as rows under titles. The terminal and the page both show them."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, TypeAlias
+
+from hyperloom.errors import counted
+from hyperloom.features import Encoder
+from hyperloom.io.tables import listed
+from hyperloom.report import wording
+
+if TYPE_CHECKING:
+    from hyperloom.model import Model
+
+Reading: TypeAlias = dict[str, list[list[str]]]
+
+_READINGS = {
+    "number": "numbers",
+    "date": "dates",
+    "category": "categories",
+    "empty": "left out, empty",
+    "unique": "left out, like ids or free text",
+}
+
+
+def how_read(model: "Model", roles: Mapping[str, str], repairs: list[str]) -> Reading:
+    """`roles` says what each column that is no feature was used for."""
+    encoders = {} if model.reads_texts else model.context.views.encoders
+    notes = [*map(list, model.fitted.summary.notes)]
+    return {
+        "Columns": _columns(roles, encoders),
+        "Repairs": [[line] for line in (*repairs, *_filled_gaps(encoders))],
+        "Structure": notes if model.reads_texts else _structure(model),
+    }
+
+
+def _columns(roles: Mapping[str, str], encoders: Mapping[str, Encoder]) -> list[list[str]]:
+    columns = defaultdict(list)
+    for name, role in roles.items():
+        columns[role].append(name)
+    matrices = []
+    for view, encoder in encoders.items():
+        prefix = f"{view}: " if len(encoders) > 1 else ""
+        if encoder.columns is None:
+            matrices.append([f"{prefix}numbers", counted(encoder.n_inputs, "column")])
+        for column in encoder.columns or []:
+            counts = column.kind == "number" and encoder.scaler and encoder.scaler.counts
+            read_as = "counts" if counts else _READINGS.get(column.kind) or column.kind
+            columns[prefix + read_as].append(str(column.name))
+    return [*([read_as, listed(names)] for read_as, names in columns.items()), *matrices]
+
+
+def _filled_gaps(encoders: Mapping[str, Encoder]) -> list[str]:
+    gaps = [c for e in encoders.values() for c in e.columns or [] if c.gaps]
+    lines = []
+    for categorical, cure in (
+        (False, "filled with the column's mean"),
+        (True, "given no category"),
+    ):
+        if found := [column for column in gaps if (column.kind == "category") == categorical]:
+            total = counted(sum(column.gaps for column in found), "gap")
+            lines.append(f"{total} {cure}, in {listed([str(column.name) for column in found])}.")
+    return lines
+
+
+def _structure(model: "Model") -> list[list[str]]:
+    groups = wording.weighted_groups(model).values()
+    rows = [
+        [title, what, f"weight {share:.0%}" * (len(groups) > 1)] for title, what, share in groups
+    ]
+    if shares := model.rows.outputs.edge_attention:
+        attention = ", ".join(f"{kind} {share:.0%}" for kind, share in shares.items())
+        rows.append(["dynamic", f"rebuilt in each layer; attention to {attention}", ""])
+    if model.context.n_isolated:
+        rows.append(["isolated", f"{counted(model.context.n_isolated, 'row')} in no hyperedge", ""])
+    if model.task and (count := model.n_unreached):
+        reason = "no label reaches them, so they got the overall shares"
+        rows.append(["unreached", f"{counted(count, 'row')}: {reason}", ""])
+    if left_out := wording.left_out_of_given(model):
+        rows.append(["left out", left_out, ""])
+    if residual := model.context.structure.residual:
+        rows.append(["residual", f"each row keeps {residual:.0%} of its own values", ""])
+    return rows

@@ -1,0 +1,209 @@
+"""The work of ``hyperloom fit``, and `hyperloom.fit`, its front in Python."""
+
+import time
+import warnings
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from hyperloom.errors import InputError, Notice, notify
+from hyperloom.io.files import remembering_pipes
+from hyperloom.io.tables import Table
+from hyperloom.io.tables.labels import read_labels, read_split
+from hyperloom.report import wording
+from hyperloom.report.judged import Judged
+from hyperloom.workflows.choices import choose_model
+from hyperloom.workflows.in_memory import take_sources
+from hyperloom.workflows.inputs import open_table, read_inputs, read_texts
+from hyperloom.workflows.new_rows import answer, read_new_rows
+from hyperloom.workflows.result import Result, led_by_ids, record_inputs, vector_table
+from hyperloom.workflows.sources import Sources
+
+if TYPE_CHECKING:
+    from hyperloom.estimators.predictors import Predictor
+
+
+class FitOptions(NamedTuple):
+    """The options of `fit` that neither name a source nor are keywords of the model."""
+
+    label: str
+    unlabeled: str | None = None
+    split: str | None = None
+    text: str | None = None
+    model: str = "auto"
+    out: str | PathLike[str] | None = None
+    force: bool = False
+    resume: bool = False
+    checkpoint_every: float = 10
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FitResult(Result):
+    """What `fit` returns. In a notebook it shows the report.
+
+    Attributes
+    ----------
+    predictions : DataFrame
+        The columns of ``predictions.csv``. Ids and classes are text, as in a file.
+    metrics : dict
+        The content of ``metrics.json``.
+    model : estimator
+    """
+
+    model: "Predictor"
+    judged: Judged
+
+    command = "fit"
+    table_files = ("predictions.csv", "predictions.parquet", "embeddings.parquet")
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        return self._answers()
+
+    def predict(self, table: Any, no_structure: bool = False, **options: Any) -> pd.DataFrame:
+        """Answer for new rows, as ``hyperloom predict`` does. The inputs are as for `fit`."""
+        if isinstance(table, pd.DataFrame) and self.fitted.source["id"] in table:
+            options.setdefault("id", self.fitted.source["id"])
+        sources = take_sources(table, options)
+        if options:
+            raise InputError(f"predict has no keyword {next(iter(options))!r}.")
+        with remembering_pipes():
+            opened = open_table(sources, with_structure=not no_structure)
+            return answer(self.model, read_new_rows(self.model.model_, *opened, no_structure))
+
+    def tables(self) -> list[pd.DataFrame]:
+        answers, vectors = self._answers(), self.fitted.rows.outputs.embedding
+        return [answers, answers, vector_table(self.inputs.ids, vectors)]
+
+    def page(self) -> str:
+        from hyperloom.report.page import fit_page
+
+        return fit_page(self.inputs.name, self.reading, self.fitted, self.metrics, self.judged)
+
+    def _answers(self) -> pd.DataFrame:
+        prediction = self.fitted.rows.outputs.prediction
+        return led_by_ids(self.inputs.ids, self.fitted.task.table(prediction))
+
+    def __repr__(self) -> str:
+        return f"FitResult({self.fitted.name}: {wording.overview(self.fitted)})"
+
+
+def fit(table: Any, label: str, *, seed: int = 0, quiet: bool = False, **options: Any) -> FitResult:
+    """Learn from a table's labelled rows and answer for all, as ``hyperloom fit`` does.
+
+    Parameters
+    ----------
+    table : path or DataFrame
+        Without an id column, an index that does not just count the rows gives the ids.
+    label : str
+        The column to predict.
+    members, edges, hypergraph : optional
+        Each is a path, a DataFrame or array of pairs, a sparse matrix in the table's order, or a
+        `Hypergraph`. Give several as a list, or as a dict by name.
+    views : dict, optional
+        By name: a path, a DataFrame that is joined by id, or a matrix in the table's order.
+    quiet : bool
+        Give no notices. ``verbose=True`` shows the progress.
+    **options
+        Any other option of the command, such as ``group_by``, ``split``, ``model`` or ``out``, and
+        any keyword of the model. Those whose names an option has go into the dict ``set``.
+
+    Examples
+    --------
+    >>> kinds = ["low", None, None, None, None, "high"]
+    >>> result = fit(pd.DataFrame({"x": [0, 0.1, 0.2, 5, 5.1, 5.2], "kind": kinds}), label="kind")
+    >>> result.predictions["prediction"].tolist()
+    ['low', 'low', 'low', 'high', 'high', 'high']
+    """
+    if table is None:
+        raise InputError("fit needs a table with the labels: a path or a DataFrame.")
+    sources = take_sources(table, options)
+    own = {name: options.pop(name) for name in FitOptions._fields if name in options}
+    changes = options.pop("set", {})
+    silence = warnings.catch_warnings(action="ignore", category=Notice)
+    with remembering_pipes(), silence if quiet else nullcontext():
+        keywords = {"random_state": seed} | options | changes
+        result = fit_sources(sources, FitOptions(str(label), **own), keywords)
+        for repair in result.inputs.repairs:
+            notify(repair)
+    return result
+
+
+def fit_sources(sources: Sources, options: FitOptions, keywords: dict[str, Any]) -> FitResult:
+    """Read, fit and score. With `options.out`, also write the results there, all or nothing."""
+    out = options.out
+    with FitResult.folder(out, options.force, sources) if out else nullcontext() as folder:
+        table, sources = open_table(sources, with_structure=options.text is None)
+        roles = _column_roles(table, options)
+        unlabeled = None if options.unlabeled is None else str(options.unlabeled)
+        labels = read_labels(table, options.label, unlabeled)
+        split = read_split(table, options.split) if options.split else np.full(len(table), "")
+        inputs = (read_inputs if options.text is None else read_texts)(table, sources, roles)
+        test, validation = _marked_rows(table.name, split, pd.notna(labels))
+        y = pd.Series(labels, inputs.ids, object, table.find(options.label), copy=True)
+        y[split == "test"] = None
+
+        # torch is imported only now, so that a fault in a file is reported at once.
+        from hyperloom.training.checkpoints import checkpoints
+        from hyperloom.workflows.evaluation import evaluate
+
+        model = _estimator(options, keywords)
+        # Beside the folder, which gets its results all at once or not at all.
+        path = f"{Path(out or '').resolve()}.checkpoint"
+        saving = checkpoints(path, options.checkpoint_every, options.resume, options.force)
+        with saving if out else nullcontext():
+            start = time.perf_counter()
+            structure = {} if inputs.hypergraph is None else {"hypergraph": inputs.hypergraph}
+            model.fit(inputs.X, y, validation=validation if len(validation) else None, **structure)
+            metrics = {"model": model.model_name, "seconds": time.perf_counter() - start}
+            fitted = record_inputs(model, inputs)
+            scores, judged = evaluate(fitted, labels, test)
+            if members := fitted.fitted.summary.members:
+                scores["members"] = members
+            result = FitResult(model, fitted, inputs, metrics | scores, judged)
+            if folder:
+                result.write(folder)
+    return result
+
+
+def _estimator(options: FitOptions, keywords: dict[str, Any]) -> "Predictor":
+    from hyperloom.distributed.group import current_group
+    from hyperloom.estimators import MODELS
+    from hyperloom.estimators.predictors import NodePredictor, TextPredictor
+
+    of_nodes = {name: one for name, one in MODELS.items() if issubclass(one, NodePredictor)}
+    of_texts = {name: one for name, one in MODELS.items() if issubclass(one, TextPredictor)}
+    name = choose_model(options.model, options.text is not None, of_nodes, of_texts)
+    model = {**of_nodes, **of_texts}[name](unlabeled=None).set_params(**keywords)
+    if current_group() and not model.recipe.distributed:
+        notify(f"The model {name} trains in the first process alone. The others wait.")
+    return model
+
+
+def _column_roles(table: Table, options: FitOptions) -> dict[str, str]:
+    roles: dict[str, str] = {}
+    for role in ("label", "split", "text"):
+        if (name := getattr(options, role)) is None:
+            continue
+        if other := roles.get(column := table.column(name, f"--{role}")):
+            raise InputError(
+                f"--{other} and --{role} both name {column!r}. They need a column each."
+            )
+        roles[column] = role
+    return roles
+
+
+def _marked_rows(name: str, split: np.ndarray, labelled: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return the labelled rows that --split marks as test, and as val."""
+    test, validation = (np.flatnonzero(labelled & (split == part)) for part in ("test", "val"))
+    if (split == "test").any() and not len(test):
+        notify(f"The test rows of {name} have no labels, so there is no test score.")
+    if (split == "val").any() and not len(validation):
+        raise InputError(f"The val rows of {name} have no labels. Label them, or unmark them.")
+    return test, validation

@@ -1,0 +1,39 @@
+"""The work of ``hyperloom predict``."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from hyperloom.errors import InputError
+from hyperloom.io.atomic import check_target, replacing
+from hyperloom.io.results import check_ending, write_table
+from hyperloom.workflows.inputs import open_table
+from hyperloom.workflows.new_rows import answer, read_new_rows
+from hyperloom.workflows.sources import Sources
+
+
+def predict_to_file(
+    run: Path,
+    sources: Sources,
+    out: Path,
+    force: bool = False,
+    device: str = "auto",
+    no_structure: bool = False,
+    text: str | None = None,
+) -> pd.DataFrame:
+    """Write the answers that the model in `run` gives for new rows, and return them."""
+    check_target(out, force, [run, *sources.paths])
+    check_ending(out)
+    table, sources = open_table(sources, with_structure=not no_structure)
+
+    # torch is imported only now, so that a fault in a file is reported at once.
+    from hyperloom.estimators import load
+
+    estimator = load(run, rows=False).set_params(device=device)
+    if estimator.model_.task is None:
+        raise InputError(f"{run} holds vectors, but no classes. Name a folder that fit wrote.")
+    answers = answer(estimator, read_new_rows(estimator.model_, table, sources, no_structure, text))
+    check_target(out, force)  # It may have appeared meanwhile.
+    with replacing(out) as draft:
+        write_table(answers, draft)
+    return answers
