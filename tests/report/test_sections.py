@@ -12,9 +12,9 @@ import hyperloom as hl
 from hyperloom.learners.interface import Outputs, Summary
 from hyperloom.projection import project
 from hyperloom.report import doubts
+from hyperloom.report.confusion import class_scores, commonest_mistakes, confusion
 from hyperloom.report.curves import chart
 from hyperloom.report.highlights import runs
-from hyperloom.report.judged import Judged, class_scores, commonest_mistakes, confusion
 from hyperloom.report.sizes import histogram
 from hyperloom.report.suggestions import worth_labelling
 from hyperloom.report.verdict import verdict
@@ -85,20 +85,20 @@ def test_held_out_rows_are_judged_before_they_are_learnt(model):
 
 def test_class_scores_and_confusion_match_scikit_learn():
     truth, answers = np.random.default_rng(0).choice(4, (2, 300), p=[0.1, 0.4, 0.2, 0.3])
-    judged = Judged(np.arange(300), truth, answers, np.array(list("abcde")))
+    judged = (truth, answers, np.array(list("abcde")))
     precision, recall, f1, rows = precision_recall_fscore_support(truth, answers)
-    found = [score[1:] for score in sorted(class_scores(judged))]
+    found = [score[1:] for score in sorted(class_scores(*judged))]
     assert_allclose(found, np.column_stack([rows, precision, recall, f1]))
     counts = confusion_matrix(truth, answers)
-    assert_array_equal(confusion(judged, 4).counts, counts)
+    assert_array_equal(confusion(*judged, 4).counts, counts)
     merged = np.array([2, 0, 2, 1])
-    assert confusion(judged, 2).names == ["b", "d"]
+    assert confusion(*judged, 2).names == ["b", "d"]
     assert_array_equal(
-        confusion(judged, 2).counts, confusion_matrix(merged[truth], merged[answers])
+        confusion(*judged, 2).counts, confusion_matrix(merged[truth], merged[answers])
     )
     np.fill_diagonal(counts, 0)
     label, answer = divmod(counts.argmax(), 4)
-    assert commonest_mistakes(judged, 1) == [("abcd"[label], "abcd"[answer], counts.max())]
+    assert commonest_mistakes(*judged, 1) == [("abcd"[label], "abcd"[answer], counts.max())]
 
 
 def planted(y, count):

@@ -14,10 +14,11 @@ from hyperloom.errors import counted
 from hyperloom.model import Model
 from hyperloom.report import wording
 from hyperloom.report.atlas import as_json, atlas
+from hyperloom.report.confusion import class_scores, commonest_mistakes, confusion
 from hyperloom.report.curves import learning_curves
 from hyperloom.report.doubts import doubted_labels
 from hyperloom.report.highlights import highlighted_texts
-from hyperloom.report.judged import Judged, class_scores, commonest_mistakes, confusion
+from hyperloom.report.judged import Judged
 from hyperloom.report.reading import Reading
 from hyperloom.report.sizes import hyperedge_sizes
 from hyperloom.report.suggestions import worth_labelling
@@ -40,6 +41,9 @@ def fit_page(
     probabilities = model.rows.outputs.prediction[wanted]
     rivals = np.argsort(-probabilities, axis=1, kind="stable")[:, :2]
     scored = len(judged.rows) > 0
+    names = np.append(model.task.classes, judged.labels)
+    names[judged.truth] = judged.labels
+    found = judged.truth, judged.answers, names
     return _render(
         "classifier.html",
         model,
@@ -48,9 +52,9 @@ def fit_page(
         reading=reading,
         metrics=metrics,
         verdict=verdict(model, metrics),
-        confusion=confusion(judged, _CLASSES_IN_MATRIX) if scored else None,
-        mistakes=commonest_mistakes(judged, _MISTAKES),
-        class_scores=class_scores(judged),
+        confusion=confusion(*found, _CLASSES_IN_MATRIX) if scored else None,
+        mistakes=commonest_mistakes(*found, _MISTAKES),
+        class_scores=class_scores(*found) if scored else [],
         wanted=list(zip(wanted, rivals, strict=True)),
         doubts=doubts,
         texts=texts,

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from hyperloom.learners.baseline import node_baseline, text_baseline
 from hyperloom.model import Model
@@ -21,9 +20,7 @@ def evaluate(model: Model, labels: np.ndarray, test: np.ndarray) -> tuple[dict[s
     metrics: dict[str, Any] = {"validation": None, "test": None, "baseline": None}
     if model.validation_scores:
         metrics["validation"] = model.validation_scores | {"rows": len(validation.rows)}
-    # Classes that occur only among the test rows get codes that no answer has.
-    codes, classes = pd.factorize(np.concatenate([task.classes, labels[rows]]))
-    truth = codes[task.n_outputs :]
+    truth = task.encode(labels[rows], None, "The label")
     if len(test):
         prediction = model.rows.outputs.prediction[test]
         metrics["test"] = task.scores(truth, prediction) | {"rows": len(test)}
@@ -44,7 +41,7 @@ def evaluate(model: Model, labels: np.ndarray, test: np.ndarray) -> tuple[dict[s
             "only_model_right": int(((answers == truth) & (plain != truth)).sum()),
             "only_baseline_right": int(((answers != truth) & (plain == truth)).sum()),
         }
-    return metrics, Judged(rows, truth, answers, classes)
+    return metrics, Judged.of(task, rows, labels, prediction)
 
 
 def _baseline(model: Model, split: Split) -> tuple[str, np.ndarray]:
