@@ -92,3 +92,12 @@ def test_outliers_keep_their_order():
     rng = np.random.default_rng(0)
     x = np.r_[rng.normal(50, 5, 500), rng.uniform(1e5, 2e5, 100)][:, None]
     assert accuracy(hl.AutoClassifier(epochs=30), x, x[:, 0] > 1.5e5) >= 0.98
+
+
+def test_the_forest_finds_a_common_category_among_many_rare_ones():
+    rng = np.random.default_rng(0)
+    towns = rng.integers(4, size=2400)
+    x = pd.DataFrame({"shop": (np.arange(2400) // 2).astype(str), "town": towns.astype(str)})
+    model = hl.AutoClassifier(epochs=5).fit(x, towns == 2)
+    assert model.leaderboard_.loc["random forest", "accuracy"] > 0.99
+    assert (model.predict(x[:50]) == (towns == 2)[:50]).all()

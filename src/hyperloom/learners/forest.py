@@ -18,6 +18,8 @@ from hyperloom.tasks import Split, Task
 _TREES, _TREES_AT_ONCE, _LEAVES, _ROWS_A_TREE = 100, 20, 1_000, 20_000
 _CELLS_AT_ONCE, _WALKS_AT_ONCE = 1 << 20, 1 << 18
 _DENSE_CLASSES = 8
+_SPARSE_COLUMNS = 500
+"""Of a sparse matrix, the trees read the most filled columns. Rare ones make them deep and slow."""
 
 
 class Forest(NamedTuple):
@@ -33,6 +35,11 @@ class Forest(NamedTuple):
     @classmethod
     def fit(cls, x: Matrix, split: Split, run: Run) -> "Forest":
         x, targets = x[split.train], split.targets[split.train]
+        read = np.arange(x.shape[1])
+        if sp.issparse(x):
+            filled = np.bincount(x.indices, minlength=x.shape[1])
+            read = np.sort(np.argsort(-filled, kind="stable")[:_SPARSE_COLUMNS])
+            x = x[:, read]
         forest = RandomForestClassifier(
             max_leaf_nodes=_LEAVES,
             max_samples=min(len(targets), _ROWS_A_TREE),
@@ -51,13 +58,14 @@ class Forest(NamedTuple):
         trees = [estimator.tree_ for estimator in forest.estimators_]
         roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
         pairs = [np.stack([tree.children_left, tree.children_right], axis=1) for tree in trees]
+        columns = np.concatenate([tree.feature for tree in trees])
         # Only leaves vote, and with many classes each for a few of them.
         leaves = (tree.value[:, 0] * (tree.children_left < 0)[:, None] for tree in trees)
         votes = sp.vstack([to_sparse(part.astype(np.float32)) for part in leaves], format="csr")
         return cls(
             roots,
             np.vstack([np.where(p < 0, -1, p + r) for p, r in zip(pairs, roots, strict=True)]),
-            np.concatenate([tree.feature for tree in trees]),
+            np.where(columns < 0, columns, read[columns.clip(0)]),
             np.concatenate([tree.threshold for tree in trees]),
             votes if votes.shape[1] > _DENSE_CLASSES else votes.toarray(),
             forest.classes_,
@@ -65,9 +73,15 @@ class Forest(NamedTuple):
 
     def predict(self, x: Matrix, task: Task) -> np.ndarray:
         prediction = np.zeros((x.shape[0], task.n_outputs))
+        forest = self
+        if sp.issparse(x) and x.shape[0] * x.shape[1] > _CELLS_AT_ONCE:
+            # Only the columns that some node reads are made dense.
+            is_read = np.bincount(self.columns.clip(0)) > 0
+            places = np.where(self.columns < 0, -1, is_read.cumsum()[self.columns.clip(0)] - 1)
+            x, forest = x[:, np.flatnonzero(is_read)], self._replace(columns=places)
 
         def vote(rows: slice) -> None:
-            prediction[rows, self.classes] = self._vote(dense(x[rows]))
+            prediction[rows, self.classes] = forest._vote(dense(x[rows]))
 
         step = min(_WALKS_AT_ONCE // len(self.roots), _CELLS_AT_ONCE // x.shape[1])
         in_parallel(vote, spans(x.shape[0], step))
