@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+import scipy.sparse as sp
 
 from hyperloom.arrays import from_tensor
 from hyperloom.errors import InputError, counted
@@ -35,6 +36,14 @@ class Data(NamedTuple):
     @property
     def row_ids(self) -> np.ndarray:
         return np.arange(self.n_rows) if self.ids is None else self.ids.to_numpy(copy=True)
+
+    def take(self, rows: np.ndarray, as_new: bool = False) -> "Data":
+        """Return the inputs of some rows, without their labels. See `Hypergraph.take`."""
+        ids = pd.Index(rows) if self.ids is None else self.ids[rows]
+        views = {name: _take(view, rows) for name, view in self.views.items()}
+        # Without ids of its own, the hypergraph stays matched to the views by position.
+        hypergraph = self.hypergraph and self.hypergraph.take(rows, as_new).replace(nodes=None)
+        return Data(views, None, hypergraph, ids, len(rows), self.named_views)
 
 
 def align(X: Any, y: Any, hypergraph: Hypergraph | None) -> Data:
@@ -88,6 +97,12 @@ def position_of(wanted: Any, ids: np.ndarray) -> int:
     if len(found) > 1:
         raise InputError(f"{len(found):,} rows have the id {wanted!r}. Fit with one id for each.")
     return int(found[0])
+
+
+def _take(view: Any, rows: np.ndarray) -> Any:
+    if isinstance(view, pd.DataFrame):
+        return view.iloc[rows].reset_index(drop=True)
+    return sp.csr_array(view)[rows] if sp.issparse(view) else view[rows]
 
 
 def _is_dict_of_views(X: Any) -> bool:

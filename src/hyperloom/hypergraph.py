@@ -212,6 +212,51 @@ class Hypergraph:
             groups=[Group(name, 0, group.stop - group.start, group.graph)],
         )
 
+    def subset(self, nodes: Iterable[Hashable]) -> "Hypergraph":
+        """Return the hypergraph of some nodes, in their order, without the hyperedges they leave.
+
+        Nodes and hyperedges keep their ids, or get their former positions as ids. Of a graph, the
+        links among the nodes remain.
+
+        Examples
+        --------
+        >>> part = Hypergraph.from_edges({"x": ["a", "b"], "y": ["b", "c"]}).subset(["a"])
+        >>> part.nodes.tolist(), part.edges.tolist()
+        (['a'], ['x'])
+        """
+        wanted, row_of = _as_list(nodes), {node: at for at, node in enumerate(self.nodes.tolist())}
+        if any(isinstance(node, bool) for node in wanted):
+            raise InputError("subset takes ids, not a mask. Pass hypergraph.nodes[mask].")
+        if unknown := [node for node in wanted if node not in row_of]:
+            raise InputError(f"The hypergraph has no node {unknown[0]!r}. Check the id's type too.")
+        return self.take(np.array([row_of[node] for node in wanted], dtype=np.int64))
+
+    def take(self, rows: np.ndarray, as_new: bool = False) -> "Hypergraph":
+        """Return the `subset` at some positions.
+
+        With `as_new`, a graph gives the rows' links to all nodes, as `predict` takes them.
+        """
+        incidence, groups, blocks, columns = self._by_node[rows], list[Group](), [], []
+        filled = np.bincount(incidence.indices, minlength=self.n_edges) > 0
+        for name, start, stop, graph in self.groups:
+            graph = graph and not as_new
+            columns.append(start + (rows if graph else np.flatnonzero(filled[start:stop])))
+            block = incidence[:, columns[-1]]
+            blocks.append(with_centers(block) if graph and len(rows) else block)
+            end = groups[-1].stop if groups else 0
+            groups.append(Group(name, end, end + block.shape[1], graph))
+        ids = self.edge_ids
+        if ids is None:
+            ids = np.concatenate([np.arange(group.stop - group.start) for group in self.groups])
+        kept = np.concatenate(columns)
+        return Hypergraph(
+            sp.hstack(blocks, format="csr"),
+            weights=self.edge_weights[kept],
+            nodes=self.nodes[rows],
+            edges=ids[kept],
+            groups=groups,
+        )
+
     def replace(self, **changes: Any) -> "Hypergraph":
         """Return a copy with other values for some of the constructor's arguments."""
         return Hypergraph(**(self.__getstate__() | changes))
@@ -247,6 +292,13 @@ class Hypergraph:
         if empty := len(self.empty_edges):
             parts.append(counted(empty, "empty hyperedge"))
         return f"Hypergraph({', '.join(parts)})"
+
+
+def with_centers(links: sp.csr_array) -> sp.csr_array:
+    """Put each node into its own neighbourhood, with the weight of its heaviest link, or 1."""
+    links = links - sp.diags_array(links.diagonal())
+    heaviest = links.max(axis=1).toarray().ravel()
+    return links + sp.diags_array(np.where(heaviest > 0, heaviest, 1))
 
 
 def _frozen(array: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from hyperloom.arrays import entry_rows
 from hyperloom.checks import check_count, features_and_ids
 from hyperloom.errors import InputError
-from hyperloom.hypergraph import Group, Hypergraph
+from hyperloom.hypergraph import Group, Hypergraph, with_centers
 
 
 def neighborhoods(adjacency: Any, hops: int = 1, *, weighted: bool = False) -> Hypergraph:
@@ -34,8 +34,7 @@ def neighborhoods(adjacency: Any, hops: int = 1, *, weighted: bool = False) -> H
     links, ids = _undirected_links(adjacency)
     n_nodes = links.shape[0]
     if weighted:
-        heaviest = links.max(axis=1).toarray().ravel()
-        reach = links + sp.diags_array(np.where(heaviest > 0, heaviest, 1))
+        reach = with_centers(links)
     else:
         reach = step = links.astype(bool) + sp.eye_array(n_nodes, dtype=bool)
         for _ in range(hops - 1):

@@ -2,6 +2,7 @@
 
 import math
 import time
+import warnings
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -13,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from hyperloom.data import Data, align, align_values, as_weights, position_of
 from hyperloom.devices import resolve_device
-from hyperloom.errors import InputError, counted, notify
+from hyperloom.errors import InputError, Notice, counted, notify
 from hyperloom.estimators.base import Attribute, Estimator
 from hyperloom.explanation.evidence import NodeExplanation
 from hyperloom.explanation.nodes import explain_row
@@ -21,17 +22,20 @@ from hyperloom.explanation.texts import explain_text
 from hyperloom.features import Views
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.learners.contexts import report_gaps
-from hyperloom.learners.interface import Contexts, Fitted, Outputs, Run
+from hyperloom.learners.interface import Contexts, Fitted, Outputs, Run, Validation
 from hyperloom.learners.recipes import RECIPES, Recipe
+from hyperloom.learners.unreached import held_out_with_prior
 from hyperloom.memory import check_memory, explaining_exhaustion
 from hyperloom.model import FittedRows, Labels, Model
 from hyperloom.settings.common import LabelSettings, ViewSettings
 from hyperloom.settings.texts import TextSettings
 from hyperloom.tasks import Classification, Regression, Split, Tagging, Task
+from hyperloom.tasks.choose_split import choose_split
 from hyperloom.tasks.scores import calibrate
 from hyperloom.tasks.tagging import holds_tags
 from hyperloom.text.context import TextContext, as_texts
 from hyperloom.text.explanation import Explanation
+from hyperloom.training.checkpoints import Checkpointer, using_checkpointer
 
 
 class Predictor(Estimator, LabelSettings):
@@ -43,6 +47,8 @@ class Predictor(Estimator, LabelSettings):
         The answers for the fitted rows.
     validation_rows_, validation_scores_
         The rows that were held out, and their scores from before any of them was trained on.
+    hold_out_ : str
+        How those rows were chosen, and why.
     refitted_ : bool
         Whether the final model learnt from the labels of `validation_rows_` too.
     n_epochs_ : int
@@ -52,6 +58,7 @@ class Predictor(Estimator, LabelSettings):
     transduction_ = Attribute(lambda model: model.task.decide(model.rows.outputs.prediction))
     validation_rows_ = Attribute(lambda model: model.labels.validation.rows)
     validation_scores_ = Attribute(lambda model: model.validation_scores)
+    hold_out_ = Attribute(lambda model: model.labels.validation.reason)
     refitted_ = Attribute(lambda model: model.labels.refitted)
     n_epochs_ = Attribute(lambda model: model.fitted.summary.n_epochs)
 
@@ -123,22 +130,69 @@ class Predictor(Estimator, LabelSettings):
             targets[weights == 0] = task.missing
         return Split.of(task, targets, validation, run.seed)._replace(weights=weights)
 
-    def _train(self, data: Data, inputs: Any, contexts: Contexts, split: Split, run: Run) -> Model:
-        """Train and validate as the recipe says, and answer for the fitted rows."""
+    def _fit(self, data: Data, split: Split, groups: Any, time: Any, run: Run) -> Model:
+        """Choose the rows to hold out, and train."""
+        inputs = self._encode(data)
+        split = choose_split(split, data, inputs, groups, time, run.seed)
+        if time is None or not len(split.validation):
+            return self._train(data, inputs, split, run)
+        # The latest rows must not reach the model that answers them, so that one is fitted apart.
+        rows, earlier = split.earlier(run.seed)
+        past, new = data.take(rows), data.take(split.validation, as_new=True)
+        with (
+            using_checkpointer(Checkpointer(None)),
+            warnings.catch_warnings(action="ignore", category=Notice),
+        ):
+            first = self._train(past, self._encode(past), earlier, run.halved())
+            found = first.predict(self._as_request(new), new.hypergraph, False, run.device)
+        return self._train(data, inputs, split, run, (first.task, found.prediction))
+
+    def _train(
+        self,
+        data: Data,
+        inputs: Any,
+        split: Split,
+        run: Run,
+        as_new: tuple[Task, np.ndarray] | None = None,
+    ) -> Model:
+        """Train and validate as the recipe says, and answer for the fitted rows.
+
+        `as_new` is another model's task and prediction for the validation rows, to score instead.
+        """
+        contexts, matrices = self._contexts(data, inputs, split, run)
         labels = [split.targets, split.validation, split.weights, split.refit]
-        identity = [data.row_ids, data.hypergraph, labels, inputs]
+        identity = [data.row_ids, data.hypergraph, labels, matrices]
         repeatable = run.deadline == math.inf and self.recipe.repeatable
         with self._training(run, identity.copy if repeatable else None), self.recipe.guard(run):
             fitted, validation = self.recipe.trainer(self).train(contexts, split, run)
             outputs = fitted.outputs(run.device)
-        truth = split.targets[validation.rows]
-        task, adjusted, scores = calibrate(split.task, truth, validation.prediction)
-        rows = FittedRows(
-            data.row_ids,
-            outputs._replace(prediction=task.adjust(outputs.prediction)),
-            Labels(split.targets, validation._replace(prediction=adjusted), split.refit),
+        if as_new is None:
+            if not len(matrices):
+                validation = held_out_with_prior(fitted.context, split, validation)
+            truth, parts = split.targets[validation.rows], split.parts(validation.rows)
+            task, prediction, scores = calibrate(split.task, truth, validation.prediction, parts)
+        else:
+            (task, prediction), validation = as_new, validation._replace(folds=[split.validation])
+            scores = task.scores(split.targets[split.validation], prediction)
+        validation = Validation(
+            validation.folds, prediction, validation.ablation, split.reason, split.units, split.times
         )
-        return Model(self.model_name, self, task, fitted, rows, scores)
+        outputs = outputs._replace(prediction=task.adjust(outputs.prediction))
+        rows = FittedRows(data.row_ids, outputs, Labels(split.targets, validation, split.refit))
+        model = Model(self.model_name, self, task, fitted, rows, scores)
+        return model if len(matrices) else model.with_prior()
+
+    def _encode(self, data: Data) -> Any:
+        """Return the encoded views, or the texts."""
+        raise NotImplementedError
+
+    def _contexts(self, data: Data, inputs: Any, split: Split, run: Run) -> tuple[Contexts, Any]:
+        """Return what gives the contexts, and the arrays by which a checkpoint knows them."""
+        raise NotImplementedError
+
+    def _as_request(self, data: Data) -> Any:
+        """Return the X that `predict` takes for these rows."""
+        return data.views or None
 
     def _start(self) -> tuple[Self, Run]:
         settings, run = super()._start()
@@ -180,6 +234,8 @@ class NodePredictor(Predictor, NodeAttributes, ViewSettings):
         hypergraph: Hypergraph | None = None,
         validation: Any = None,
         sample_weight: Any = None,
+        groups: Any = None,
+        time: Any = None,
     ) -> Self:
         """Fit on all rows, labelled or not. An error or Ctrl-C leaves an earlier fit as it was.
 
@@ -196,17 +252,18 @@ class NodePredictor(Predictor, NodeAttributes, ViewSettings):
             labelled rows do that, and the final model then learns from every label.
         sample_weight : one number per row, optional
             A label with the weight 0 counts as none.
+        groups : one value per row, or the name of a column of X, optional
+            Rows with the same value are held out together, such as one patient's.
+        time : one date or number per row, or the name of a column of X, optional
+            The latest rows are held out, and scored by a model that is fitted without them.
+            Without `groups` and `time`, the held-out rows resemble the unlabelled ones.
         """
         settings, run = self._start()
         data = align(X, y, hypergraph)
         split = settings._split(data, validation, sample_weight, run)
-        with explaining_exhaustion():
-            views = Views.fit(data.views, settings.scale)
-            check_memory(vars(settings), data.n_rows, views.width, split.task.n_outputs, run.device)
-            contexts = settings.recipe.contexts(data, views, settings, run.seed)
-        model = settings._train(data, views.matrices, contexts, split, run)
+        model = settings._fit(data, split, groups, time, run)
         report_gaps(model.context)
-        self.model_ = model if views.matrices else model.with_prior()
+        self.model_ = model
         return self
 
     def explain(self, id: Any) -> NodeExplanation:
@@ -217,13 +274,22 @@ class NodePredictor(Predictor, NodeAttributes, ViewSettings):
         row = position_of(id, self.nodes_)
         return explain_row(self.model_, row, resolve_device(self.device))
 
+    def _encode(self, data: Data) -> Views:
+        with explaining_exhaustion():
+            return Views.fit(data.views, self.scale)
+
+    def _contexts(self, data: Data, inputs: Views, split: Split, run: Run) -> tuple[Contexts, Any]:
+        check_memory(vars(self), data.n_rows, inputs.width, split.task.n_outputs, run.device)
+        with explaining_exhaustion():
+            return self.recipe.contexts(data, inputs, self, run.seed), inputs.matrices
+
 
 class TextPredictor(Predictor, TextSettings):
     """A `Predictor` whose rows are texts. `texts_` has the fitted ones."""
 
     texts_ = Attribute(lambda model: model.context.texts)
 
-    def fit(self, X: Any, y: Any, validation: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, validation: Any = None, sample_weight: Any = None, groups: Any = None, time: Any = None) -> Self:
         """Fit on the labelled texts. An error or Ctrl-C leaves an earlier fit as it was.
 
         Parameters
@@ -231,15 +297,16 @@ class TextPredictor(Predictor, TextSettings):
         X : list, array, Series or one-column table of str
             None and NaN are empty texts.
         y : one label per text, with None or NaN for a text without
-        validation, sample_weight
+        validation, sample_weight, groups, time
             As for nodes. With ``validation=[]``, no text is held out.
         """
         settings, run = self._start()
-        context = TextContext(as_texts(X), settings.stemmer)
+        texts = as_texts(X)
         has_ids = isinstance(X, pd.Series | pd.DataFrame)
-        data = align(pd.DataFrame(X) if has_ids else context.texts[:, None], y, None)
+        data = align(pd.DataFrame(X) if has_ids else texts[:, None], y, None)
+        data = data._replace(views={Views.SINGLE: texts})
         split = settings._split(data, validation, sample_weight, run)
-        model = settings._train(data, context.texts, lambda _: context, split, run)
+        model = settings._fit(data, split, groups, time, run)
         # Going through its state drops the tokens and n-grams of the fitted texts.
         self._open(model.content(self.get_params()))
         self._count_blanks(model.rows.outputs)
@@ -251,6 +318,15 @@ class TextPredictor(Predictor, TextSettings):
             raise InputError(f"explain takes one text, not a value of type {type(text).__name__}.")
         check_is_fitted(self)
         return explain_text(self.model_, text, resolve_device(self.device))
+
+    def _encode(self, data: Data) -> np.ndarray:
+        return data.views[Views.SINGLE]
+
+    _as_request = _encode
+
+    def _contexts(self, data: Data, inputs: Any, split: Split, run: Run) -> tuple[Contexts, Any]:
+        context = TextContext(inputs, self.stemmer)
+        return lambda _: context, inputs
 
     def _outputs(self, X: Any, hypergraph: Any = None, no_structure: bool = False) -> Outputs:
         return self._count_blanks(super()._outputs(X, hypergraph, no_structure))

@@ -88,8 +88,13 @@ class Blend:
         plans = {name: plans[name] for name in trials}
         n_epochs = sum(trial.fitted.summary.n_epochs for trial in trials.values())
         fitted = FittedBlend(context, task, members, plans, kept, embedder, standings, n_epochs)
-        prediction = cross_validated(task, outputs, truth, learnable, split.parts(rows, _FOLDS))
-        return fitted, Validation([fold.validation for fold in folds], prediction)
+        parts, ablation = split.parts(rows), None
+        prediction = cross_validated(task, outputs, truth, learnable, parts)
+        plain = np.array([name in fitted.summary.plain_members for name in trials])
+        if len(rows) and 0 < plain.sum() < len(plain):
+            without = cross_validated(task, outputs[plain], truth, learnable, parts)
+            ablation = (rows, prediction.astype(np.float32), without.astype(np.float32))
+        return fitted, Validation([fold.validation for fold in folds], prediction, ablation)
 
     def restore(self, state: dict[str, Any], context: Context, task: Task) -> "FittedBlend":
         plans = {name: Plan(*plan) for name, plan in state["plans"].items()}

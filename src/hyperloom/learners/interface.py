@@ -1,6 +1,7 @@
 """The interfaces between learners and everything that uses them."""
 
 import math
+import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
@@ -29,6 +30,10 @@ class Run(NamedTuple):
     verbose: bool = False
     deadline: float = math.inf
     """When training has to stop, by `time.monotonic`."""
+
+    def halved(self) -> "Run":
+        """Return the run that has half of the time that is left."""
+        return self._replace(deadline=(time.monotonic() + self.deadline) / 2)
 
     def title(self, text: str) -> str | None:
         """Return the title of a progress bar, if there is to be one."""
@@ -115,6 +120,12 @@ class Validation(NamedTuple):
 
     folds: list[np.ndarray]
     prediction: np.ndarray
+    ablation: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
+    """Rows, and a blend's predictions with and without the members that read hyperedges."""
+    reason: str = ""
+    units: np.ndarray | None = None
+    times: np.ndarray | None = None
+    """These three are the `Split`'s."""
 
     @property
     def rows(self) -> np.ndarray:

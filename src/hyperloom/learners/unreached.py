@@ -7,6 +7,8 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from hyperloom.hypergraph import Hypergraph
+from hyperloom.learners.interface import Validation
+from hyperloom.structure.context import NodeContext
 from hyperloom.structure.interface import NewRows
 from hyperloom.tasks import Split
 
@@ -30,3 +32,15 @@ class Prior(NamedTuple):
 
     def for_new_rows(self, prediction: np.ndarray, new: NewRows) -> np.ndarray:
         return self.for_rows(prediction, sp.hstack(list(new.memberships.values()), format="csr"))
+
+
+def held_out_with_prior(context: NodeContext, split: Split, validation: Validation) -> Validation:
+    """Answer a held-out row that no training label reaches as such an unlabelled row will be."""
+    hypergraph = context.structure.hypergraph
+    folds = [split.before(rows) for rows in validation.folds] if split.refit else [split]
+    parts = np.split(validation.prediction, np.cumsum([len(rows) for rows in validation.folds]))
+    answers = [
+        Prior.of(hypergraph, fold).for_rows(part, hypergraph.incidence()[rows])
+        for fold, rows, part in zip(folds, validation.folds, parts, strict=False)
+    ]
+    return validation._replace(prediction=np.vstack(answers))

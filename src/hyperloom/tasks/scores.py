@@ -15,7 +15,6 @@ Metric: TypeAlias = Callable[[np.ndarray, np.ndarray, np.ndarray, Any], float]
 """Takes the targets, the prediction, the decisions and the sample weights."""
 
 LOWER_IS_BETTER = frozenset({"log_loss", "mae", "rmse"})
-_FOLDS = 5
 
 
 def chosen_metric(scoring: str | None, metrics: Mapping[str, Metric], of: str) -> str:
@@ -51,18 +50,18 @@ def score_of(task: "Task", targets: np.ndarray, prediction: np.ndarray, weights:
 
 
 def calibrate(
-    task: "Task", targets: np.ndarray, prediction: np.ndarray
+    task: "Task", targets: np.ndarray, prediction: np.ndarray, folds: np.ndarray
 ) -> tuple["Task", np.ndarray, dict[str, Any] | None]:
     """Return the task as held-out rows calibrate it, and their adjusted prediction and scores.
 
-    Each row is scored with thresholds and intervals that were chosen on the other rows.
+    Each row is scored with thresholds and intervals that were chosen on the other `folds`.
     """
     if not len(targets):
         return task, prediction, None
-    folds, adjusted, decisions = np.arange(len(targets)) % _FOLDS, prediction.copy(), []
+    adjusted, decisions = prediction.copy(), []
     for fold in np.unique(folds):
         inside = folds == fold
-        others = task.calibrated(targets[~inside], prediction[~inside]) if folds[1:].size else task
+        others = task.calibrated(targets[~inside], prediction[~inside]) if folds.any() else task
         adjusted[inside] = others.adjust(prediction[inside])
         decisions.append(others.decisions(adjusted[inside]))
     in_order = np.concatenate(decisions)[np.argsort(np.argsort(folds, kind="stable"))]

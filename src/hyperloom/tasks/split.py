@@ -34,6 +34,8 @@ class Split(NamedTuple):
     """A code for each row. The rows of one code are held out together."""
     times: np.ndarray | None = None
     """A number for each row. The latest rows are held out, and only earlier ones train."""
+    reason: str = ""
+    """How the validation rows were chosen, and why, in a plain sentence."""
 
     @classmethod
     def of(
@@ -104,9 +106,9 @@ class Split(NamedTuple):
             split = self._replace(train=train, validation=rows[fold::count], refit=False)
             yield split if lone else self._holding_out(split.validation)
 
-    def parts(self, rows: np.ndarray, count: int) -> np.ndarray:
+    def parts(self, rows: np.ndarray, count: int = 5) -> np.ndarray:
         """Number `count` even parts of some held-out `rows`. Units and periods stay whole."""
-        if self.times is not None:
+        if self.times is not None and len(rows):
             return by_time(self.times[rows], _of_rows(self.units, rows), count)
         if self.units is not None:
             return pd.factorize(self.units[rows])[0] % count
@@ -121,6 +123,22 @@ class Split(NamedTuple):
         if self.units is not None:
             start = start.groupby(self.units[split.train], sort=False).transform("min")
         return split._replace(train=split.train[start < self.times[rows].min()])
+
+    def earlier(self, seed: int) -> tuple[np.ndarray, "Split"]:
+        """Return the rows from before all validation rows, and a new split of them alone."""
+        assert self.times is not None
+        start = self.times[self.validation].min()
+        # The user's own validation rows may lie among the others, which then still train.
+        before = self.times < start if self.refit else self.times <= self.times[self.train].max()
+        rows = np.setdiff1d(np.flatnonzero(before), self.validation, assume_unique=True)
+        if self.task.labelled(self.targets[rows]).sum() < HELD_OUT_SHARE * len(self.train):
+            raise InputError(
+                "The groups overlap in time, so the latest rows cannot be held out in whole "
+                "groups. Hold out either by group or by time."
+            )
+        part = self.among(rows)
+        split = Split.of(self.task, part.targets, None, seed, part.units, part.times)
+        return rows, split._replace(task=self.task, weights=part.weights)
 
     def among(self, rows: np.ndarray) -> "Split":
         """Return the part that falls on some ascending `rows`, with positions among them."""
