@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-import scipy.sparse as sp
 
 from hyperloom.arrays import from_tensor
 from hyperloom.errors import InputError, counted

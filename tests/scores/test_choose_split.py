@@ -34,7 +34,9 @@ def by(codes):
 
 def kept_whole(model, codes):
     others = np.setdiff1d(np.flatnonzero(model.labels_ >= 0), model.validation_rows_)
-    return len(model.validation_rows_) > 0 and not {*codes[model.validation_rows_]} & {*codes[others]}
+    return len(model.validation_rows_) > 0 and not {*codes[model.validation_rows_]} & {
+        *codes[others]
+    }
 
 
 @pytest.mark.parametrize("form", [pd.DataFrame, np.array, sp.csr_array])
@@ -132,7 +134,7 @@ def test_groups_and_times_that_cannot_serve_are_refused(keywords, message):
 
 def test_a_subset_keeps_ids_and_only_the_links_among_its_nodes():
     links = pd.DataFrame([[0, 2, 0], [0, 0, 5], [0, 0, 0]], [*"abc"], [*"abc"])
-    clubs = hl.Hypergraph.from_edges({"x": "a c".split(), "y": ["c"]}, [3, 4], nodes=[*"abc"])
+    clubs = hl.Hypergraph.from_edges({"x": ["a", "c"], "y": ["c"]}, [3, 4], nodes=[*"abc"])
     whole = hl.build.join({"clubs": clubs, "links": hl.build.neighborhoods(links, weighted=True)})
     part = whole.subset(["b", "a"])
     assert (part.nodes.tolist(), part.edges.tolist()) == (["b", "a"], ["x", 1, 0])

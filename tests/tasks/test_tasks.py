@@ -82,7 +82,9 @@ def test_thresholds_are_not_scored_on_the_rows_that_chose_them():
     gaps = []
     for rng in map(np.random.default_rng, range(20)):
         truth, noise = (rng.random((25, 3)) < 0.2).astype(np.int8), rng.random((25, 3))
-        task, _, scores = calibrate(split_for(Tagging).task, truth, noise, np.arange(len(truth)) % 5)
+        task, _, scores = calibrate(
+            split_for(Tagging).task, truth, noise, np.arange(len(truth)) % 5
+        )
         gaps.append(task.scores(truth, noise)["macro_f1"] - scores["macro_f1"])
     assert np.mean(gaps) > 0.02
 

@@ -175,7 +175,12 @@ class Predictor(Estimator, LabelSettings):
             (task, prediction), validation = as_new, validation._replace(folds=[split.validation])
             scores = task.scores(split.targets[split.validation], prediction)
         validation = Validation(
-            validation.folds, prediction, validation.ablation, split.reason, split.units, split.times
+            validation.folds,
+            prediction,
+            validation.ablation,
+            split.reason,
+            split.units,
+            split.times,
         )
         outputs = outputs._replace(prediction=task.adjust(outputs.prediction))
         rows = FittedRows(data.row_ids, outputs, Labels(split.targets, validation, split.refit))
@@ -289,7 +294,15 @@ class TextPredictor(Predictor, TextSettings):
 
     texts_ = Attribute(lambda model: model.context.texts)
 
-    def fit(self, X: Any, y: Any, validation: Any = None, sample_weight: Any = None, groups: Any = None, time: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        validation: Any = None,
+        sample_weight: Any = None,
+        groups: Any = None,
+        time: Any = None,
+    ) -> Self:
         """Fit on the labelled texts. An error or Ctrl-C leaves an earlier fit as it was.
 
         Parameters

@@ -131,7 +131,7 @@ class Split(NamedTuple):
         # The user's own validation rows may lie among the others, which then still train.
         before = self.times < start if self.refit else self.times <= self.times[self.train].max()
         rows = np.setdiff1d(np.flatnonzero(before), self.validation, assume_unique=True)
-        if self.task.labelled(self.targets[rows]).sum() < HELD_OUT_SHARE * len(self.train):
+        if self.task.labelled(self.targets[rows]).sum() < len(self.train) / 2:
             raise InputError(
                 "The groups overlap in time, so the latest rows cannot be held out in whole "
                 "groups. Hold out either by group or by time."
