@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from hyperloom.datasets import numbers, tags
 from hyperloom.datasets.attributed import amgcn
 from hyperloom.datasets.citations import hypergcn, planetoid
 from hyperloom.datasets.corpora import CORPORA, load_corpus
@@ -14,6 +15,7 @@ from hyperloom.errors import InputError
 __all__ = [
     "CORPORA",
     "NAMES",
+    "TASKS",
     "Dataset",
     "Split",
     "load",
@@ -23,7 +25,7 @@ __all__ = [
     "stratified_split",
 ]
 
-_LOADERS: dict[str, Callable[[], Dataset]] = {
+_CLASSES: dict[str, Callable[[], Dataset]] = {
     "cora": partial(planetoid, "cora"),
     "citeseer": partial(planetoid, "citeseer"),
     "pubmed": partial(planetoid, "pubmed"),
@@ -50,7 +52,22 @@ _LOADERS: dict[str, Callable[[], Dataset]] = {
     "wikipedia": partial(multiview, "Wikipedia"),
     "3sources": partial(multiview, "3Sources"),
 }
+_NUMBERS: dict[str, Callable[[], Dataset]] = {
+    "county-income": partial(numbers.county, "income"),
+    "county-education": partial(numbers.county, "education"),
+    "county-unemployment": partial(numbers.county, "unemployment"),
+    "county-election": partial(numbers.county, "election"),
+    "twitch": numbers.twitch,
+    "anaheim": numbers.anaheim,
+}
+_TAGS: dict[str, Callable[[], Dataset]] = {
+    "humloc": tags.humloc,
+    "blogcatalog-tags": tags.blogcatalog,
+}
+_LOADERS = _CLASSES | _NUMBERS | _TAGS
 NAMES = tuple(_LOADERS)
+TASKS = {"class": tuple(_CLASSES), "number": tuple(_NUMBERS), "tags": tuple(_TAGS)}
+"""The names, by what their labels are."""
 
 
 def load(name: str) -> Dataset:

@@ -7,8 +7,7 @@ from zipfile import ZipFile
 import numpy as np
 import scipy.sparse as sp
 
-from hyperloom import build
-from hyperloom.datasets.dataset import Dataset, Split
+from hyperloom.datasets.dataset import Dataset, Split, linked
 from hyperloom.datasets.download import fetch
 
 _VALIDATION_NODES = 500
@@ -34,11 +33,10 @@ def amgcn(name: str) -> Dataset:
         with archive.open(f"{folder}/{folder}.feature") as lines:
             features = _sparse_rows(lines)
     n_nodes = len(labels)
-    adjacency = sp.csr_array((np.ones(len(links)), tuple(links.T)), (n_nodes, n_nodes))
     others = np.setdiff1d(np.arange(n_nodes), np.concatenate([train, test]))
     validation = np.random.default_rng(0).permutation(others)[:_VALIDATION_NODES]
     split = Split(np.sort(train), np.sort(validation), np.sort(test))
-    return Dataset(features, labels, build.neighborhoods(adjacency), split)
+    return Dataset(features, labels, linked(links, n_nodes), split)
 
 
 def _sparse_rows(lines: IO[bytes]) -> sp.csr_array:

@@ -33,5 +33,5 @@ EXPERIMENTS = {
         partial(_trials, name),
         _HALVES.get(name),
     )
-    for name in datasets.NAMES
+    for name in datasets.TASKS["class"]
 }
