@@ -5,15 +5,14 @@ the triangle inequality the rounded rows' distance, less both lengths, is a lowe
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
-import numba
 import numpy as np
 import scipy.sparse as sp
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from hyperloom.jit import compiled
 from hyperloom.neighbors.metrics import CACHE_ENTRIES, Rows
 from hyperloom.neighbors.screens import Shortlist
 from hyperloom.neighbors.simd import LANES, STRIP, add_products
@@ -129,18 +128,7 @@ def _rounds(n_panels: int, n_bands: int) -> Iterator[list[tuple[Band, Band]]]:
         bands.insert(1, bands.pop())
 
 
-def _compiled(**options: Any) -> Callable[[Any], Any]:
-    def decorate(function: Any) -> Any:
-        kernel = numba.njit(function, nogil=True, error_model="numpy", **options)
-        # Without a writable folder, every process compiles for itself.
-        with suppress(RuntimeError):
-            kernel.enable_caching()
-        return kernel
-
-    return decorate
-
-
-@_compiled(fastmath={"reassoc", "nsz"})
+@compiled(fastmath={"reassoc", "nsz"})
 def _round_rows(
     vectors: np.ndarray,
     first: int,
@@ -167,7 +155,7 @@ def _round_rows(
         squares[row] += growth
 
 
-@_compiled(fastmath={"contract"})
+@compiled(fastmath={"contract"})
 def _scan(
     queries: Panels,
     points: Panels,
@@ -211,7 +199,7 @@ def _scan(
                         their_limits[j] = _replace_top(heaps, start + j, bound, i)
 
 
-@_compiled()
+@compiled()
 def _scan_bands(
     queries: Panels,
     points: Panels,
@@ -238,7 +226,7 @@ def _scan_bands(
                 heaps[row, place] = their_heaps[i, place]
 
 
-@_compiled()
+@compiled()
 def _multiply(
     left: np.ndarray, first: int, right: np.ndarray, start: int, stop: int, dots: np.ndarray
 ) -> None:
@@ -255,7 +243,7 @@ def _multiply(
                 add_products(out, 4 * TILE, rows + 4 * lane, panel, depth)
 
 
-@_compiled()
+@compiled()
 def _replace_top(heaps: np.ndarray, row: int, bound: float, place: int) -> np.float32:
     """Put a point in place of the farthest in a heap, and return the new farthest's bound."""
     entry = np.int64(np.float32(bound).view(np.int32)) << 32 | place

@@ -1,0 +1,25 @@
+"""Models that take other rows' labels as inputs: ridge, boosted trees and residual propagation.
+
+`Surroundings` describes rows without labels, as `Rows`. Each model's `fit` takes those and `Labels`,
+and returns the model and its out-of-fold outputs for ``labels.held_out``. Its `predict` answers rows
+that it was not trained on, each on its own: fitted rows without a label, or new ones.
+"""
+
+from hyperloom.boosting.booster import Booster
+from hyperloom.boosting.inputs import Family, Fold, Labels, Rows
+from hyperloom.boosting.propagation import ResidualPropagation
+from hyperloom.boosting.ridge import Ridge
+from hyperloom.boosting.statistics import LabelStatistics
+from hyperloom.boosting.surroundings import Surroundings
+
+__all__ = [
+    "Booster",
+    "Family",
+    "Fold",
+    "LabelStatistics",
+    "Labels",
+    "ResidualPropagation",
+    "Ridge",
+    "Rows",
+    "Surroundings",
+]
