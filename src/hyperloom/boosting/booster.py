@@ -38,12 +38,20 @@ class Booster(Stored):
 
     @classmethod
     def fit(
-        cls, rows: Rows, labels: Labels, seed: int = 0, deadline: float = math.inf
+        cls,
+        rows: Rows,
+        labels: Labels,
+        seed: int = 0,
+        deadline: float = math.inf,
+        label_statistics: bool = True,
     ) -> tuple["Booster", np.ndarray]:
         """Return the mean of the folds' models, and out-of-fold outputs of the held-out rows.
 
-        Towards `deadline`, a time of `time.monotonic`, it grows fewer trees.
+        Towards `deadline`, a time of `time.monotonic`, it grows fewer trees. Without
+        `label_statistics`, no neighbour's label is an input, and the residuals can be propagated.
         """
+        if not label_statistics:
+            rows = replace(rows, families=(), pairs=())
         if labels.loss == "softmax" and labels.values.shape[1] == 2:
             labels = replace(labels, values=labels.values[:, 1:])
         statistics, around = LabelStatistics.fit(rows, labels)
@@ -72,6 +80,8 @@ class Booster(Stored):
 
     def predict(self, rows: Rows) -> np.ndarray:
         """Return the outputs of rows whose labels were not used."""
+        if not self.statistics.tables:
+            rows = replace(rows, families=(), pairs=())
         sums = np.empty((len(rows), len(self.offsets)))
         for span in spans(len(rows), _PAIRS_AT_ONCE // sums.shape[1]):
             some = rows[span]

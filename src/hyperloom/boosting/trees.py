@@ -64,7 +64,7 @@ class Trees(Stored):
             model = (HistGradientBoostingClassifier if binary else HistGradientBoostingRegressor)(
                 max_leaf_nodes=int(np.clip(math.sqrt(len(y)) / 5, 4, 31)),
                 max_depth=_DEPTH,
-                min_samples_leaf=int(np.clip(len(y) // 50, 2, 20)),
+                min_samples_leaf=int(np.clip(len(y) // 200, 5, 20)),
                 l2_regularization=1.0,
                 max_features=0.3,
                 early_stopping=True,
