@@ -1,8 +1,8 @@
 """Models that take other rows' labels as inputs: ridge, boosted trees and residual propagation.
 
-`Surroundings` describes rows without labels, as `Rows`. Each model's `fit` takes those and `Labels`,
-and returns the model and its out-of-fold outputs for ``labels.held_out``. Its `predict` answers rows
-that it was not trained on, each on its own: fitted rows without a label, or new ones.
+`Surroundings` describes rows without labels, as `Rows`. Each model's `fit` takes those and
+`Labels`, and returns the model and its out-of-fold outputs for ``labels.held_out``. Its `predict`
+answers rows that it was not trained on, each on its own: other fitted rows, or new ones.
 """
 
 from hyperloom.boosting.booster import Booster

@@ -13,7 +13,7 @@ from hyperloom.boosting.inputs import Labels, Rows
 from hyperloom.boosting.state import Stored
 
 _PENALTY = 3.0
-"""For blocks of inputs whose rows have a length of about 1. Choosing it would take a row's label."""
+"""Fixed, since choosing it on the folds would let a row's label reach its own output."""
 _TOLERANCE, _MOST_STEPS = 1e-2, 20
 
 

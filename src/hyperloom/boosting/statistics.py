@@ -25,7 +25,7 @@ class LabelStatistics(Stored):
 
     @classmethod
     def fit(cls, rows: Rows, labels: Labels) -> tuple["LabelStatistics", np.ndarray]:
-        """Return the statistics of all training labels, and out-of-fold ones of the held-out rows."""
+        """Return the tables of all training labels, and the held-out rows' statistics."""
         folds = [cls._of(rows, labels, known).predict(rows[held]) for known, held in labels.folds]
         return cls._of(rows, labels, labels.train), np.concatenate(folds)
 

@@ -112,7 +112,7 @@ def _counts(family: Family, others: np.ndarray) -> np.ndarray:
 
 
 def _mean_of_others(family: Family, values: np.ndarray) -> np.ndarray:
-    """Return the mean over each fitted row's hyperedges, without the row itself, as if it were new."""
+    """Return the mean over each fitted row's hyperedges, without the row, as if it were new."""
     own = family.incidence.multiply(family.pooling.T).sum(axis=1)[:, None]
     others = family.incidence.sum(axis=1)[:, None] - own
     totals = family.incidence @ (family.pooling @ values) - own * values

@@ -49,7 +49,7 @@ class Trees(Stored):
         seed: int,
         deadline: float = math.inf,
     ) -> list["Trees"]:
-        """Return, for each fold's mask, trees that learn outside it and stop when it gains no more."""
+        """Return, for each mask in `folds`, trees that learn outside it and stop early on it."""
         # Binned here once: scikit-learn would do so for each fold, and slowly if there are weights.
         edges = [_bin_edges(column) for column in x.T]
         bins = np.column_stack(
@@ -64,7 +64,7 @@ class Trees(Stored):
             model = (HistGradientBoostingClassifier if binary else HistGradientBoostingRegressor)(
                 max_leaf_nodes=int(np.clip(math.sqrt(len(y)) / 5, 4, 31)),
                 max_depth=_DEPTH,
-                min_samples_leaf=int(np.clip(len(y) // 200, 5, 20)),
+                min_samples_leaf=5,
                 l2_regularization=1.0,
                 max_features=0.3,
                 early_stopping=True,

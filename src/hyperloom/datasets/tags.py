@@ -1,7 +1,7 @@
 """The graphs of Zhao et al. (2023), whose labels are a 0/1 matrix with one column for each tag.
 
 Their splits were published as torch pickles, which are not downloaded. A copy in JSON is used if it
-lies beside the data: ``split.pt`` becomes ``split.converted.json``, with the same three index lists.
+lies beside the data: ``split.pt`` becomes ``split.converted.json``, with the same index lists.
 """
 
 import json
