@@ -66,9 +66,9 @@ def test_ridge_equals_the_dense_solution(world, weights, monkeypatch):
 
 
 def test_ridge_reads_the_rare_columns_of_a_wide_matrix(world):
-    noise = sp.random_array((400, 200), density=0.3, rng=0)
+    noise = sp.csr_array(1.0 * (np.random.default_rng(1).random((400, 128)) < 0.3))
     rare = sp.csr_array(np.eye(8)[world.community])
-    columns = sp.hstack([noise.tocsc()[:, :128], rare], "csr")
+    columns = sp.hstack([noise, rare], "csr")
     _, rows = Surroundings.fit(columns, [])
     found = Ridge.fit(rows, world.labels("classes"))[0].predict(rows[world.test])
     assert rows.rare_columns.shape[1] == 8

@@ -1,9 +1,9 @@
 """What the models are given: families of hyperedges, described rows, and labels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -120,6 +120,14 @@ class Labels:
     def mean(self, rows: np.ndarray) -> np.ndarray:
         """Return the weighted mean target of `rows`."""
         return np.average(self.values[rows], axis=0, weights=self.weights_of(rows))
+
+
+def cross_fit(
+    fit: Callable[[Rows, Labels, np.ndarray], Any], rows: Rows, labels: Labels
+) -> tuple[Any, np.ndarray]:
+    """Return the `fit` to all training rows, and what each fold's fit says of its held-out rows."""
+    folds = [fit(rows, labels, known).predict(rows[held_out]) for known, held_out in labels.folds]
+    return fit(rows, labels, labels.train), np.concatenate(folds)
 
 
 def averaging(matrix: sp.csr_array) -> sp.csr_array:

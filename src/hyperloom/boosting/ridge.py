@@ -9,7 +9,7 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.sparse.linalg import LinearOperator, cg
 
 from hyperloom.arrays import rescaled, unit_rows
-from hyperloom.boosting.inputs import Labels, Rows
+from hyperloom.boosting.inputs import Labels, Rows, cross_fit
 from hyperloom.boosting.state import Stored
 
 _PENALTY = 3.0
@@ -31,8 +31,7 @@ class Ridge(Stored):
     @classmethod
     def fit(cls, rows: Rows, labels: Labels) -> tuple["Ridge", np.ndarray]:
         """Return the model of all training labels, and out-of-fold outputs of the held-out rows."""
-        folds = [cls._of(rows, labels, known).predict(rows[held]) for known, held in labels.folds]
-        return cls._of(rows, labels, labels.train), np.concatenate(folds)
+        return cross_fit(cls._of, rows, labels)
 
     @classmethod
     def _of(cls, rows: Rows, labels: Labels, known: np.ndarray) -> "Ridge":

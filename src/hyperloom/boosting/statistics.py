@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hyperloom.boosting.inputs import Family, Labels, Rows, averaging
+from hyperloom.boosting.inputs import Family, Labels, Rows, averaging, cross_fit
 from hyperloom.boosting.state import Stored
 
 _STEPS = {"category": (1,), "groups": (1, 2, 4), "graph": (1, 2, 4), "neighbors": (1, 2)}
@@ -26,8 +26,7 @@ class LabelStatistics(Stored):
     @classmethod
     def fit(cls, rows: Rows, labels: Labels) -> tuple["LabelStatistics", np.ndarray]:
         """Return the tables of all training labels, and the held-out rows' statistics."""
-        folds = [cls._of(rows, labels, known).predict(rows[held]) for known, held in labels.folds]
-        return cls._of(rows, labels, labels.train), np.concatenate(folds)
+        return cross_fit(cls._of, rows, labels)
 
     @classmethod
     def _of(cls, rows: Rows, labels: Labels, known: np.ndarray) -> "LabelStatistics":
