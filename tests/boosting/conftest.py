@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from hyperloom.boosting import Family, Fold, Labels, Surroundings
+from hyperloom.boosting import Describer, Family, Fold, Labels
 
 N_ROWS, N_TRAIN = 400, 300
 
@@ -28,7 +28,7 @@ class World:
         for _, matrix in matrices:
             matrix[-1] = 0
         self.families = [Family(kind, sp.csr_array(matrix)) for kind, matrix in matrices]
-        self.surroundings, self.rows = Surroundings.fit(self.columns, self.families)
+        self.describer, self.rows = Describer.fit(self.columns, self.families)
         self.train, self.test = np.arange(N_TRAIN), np.arange(N_TRAIN, N_ROWS)
         self.folds = [Fold(self.train[self.train % 3 != i], self.train[i::3]) for i in range(3)]
 

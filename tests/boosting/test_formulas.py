@@ -7,11 +7,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import Ridge as DenseRidge
 
 from hyperloom.boosting import (
+    Describer,
     Family,
     LabelStatistics,
     ResidualPropagation,
     Ridge,
-    Surroundings,
     propagation,
     ridge,
     trees,
@@ -69,7 +69,7 @@ def test_ridge_reads_the_rare_columns_of_a_wide_matrix(world):
     noise = sp.csr_array(1.0 * (np.random.default_rng(1).random((400, 128)) < 0.3))
     rare = sp.csr_array(np.eye(8)[world.community])
     columns = sp.hstack([noise, rare], "csr")
-    _, rows = Surroundings.fit(columns, [])
+    _, rows = Describer.fit(columns, [])
     found = Ridge.fit(rows, world.labels("classes"))[0].predict(rows[world.test])
     assert rows.rare_columns.shape[1] == 8
     assert (found.argmax(axis=1) == world.community[world.test]).mean() > 0.9
@@ -108,7 +108,7 @@ def test_unrelated_residuals_are_hardly_spread(world):
 
 def test_the_context_leaves_the_row_itself_out():
     groups = Family("groups", sp.csr_array([[1.0, 0], [1, 0], [1, 0], [0, 1]]))
-    model, rows = Surroundings.fit(np.array([[1.0], [2], [6], [9]]), [groups])
+    model, rows = Describer.fit(np.array([[1.0], [2], [6], [9]]), [groups])
     new = model.describe(np.zeros((1, 1)), [Family("groups", sp.csr_array([[1.0, 0]]))])
     raw = np.vstack([rows.context, new.context]) * model.scale + model.centre
     assert_allclose(np.expm1(raw[:, :2]), [[2, 1], [2, 1], [2, 1], [0, 0], [3, 1]], atol=1e-5)
@@ -118,7 +118,7 @@ def test_the_context_leaves_the_row_itself_out():
 def test_a_new_row_finds_its_pair_of_categories():
     # The third category repeats the first, so that pair is not formed.
     first, second = category([0, 0, 1, 1, 2], 3), category([0, 1, 0, -1, 0], 2)
-    model, rows = Surroundings.fit(np.empty((5, 0)), [first, second, first])
+    model, rows = Describer.fit(np.empty((5, 0)), [first, second, first])
     assert model.paired.tolist() == [[0, 1], [2, 1]]
     first, second = category([1, 2, 0, -1], 3), category([0, 1, 1, 0], 2)
     new = model.describe(np.empty((4, 0)), [first, second, first])

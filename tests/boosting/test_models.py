@@ -10,12 +10,12 @@ from safetensors.numpy import load, save
 from hyperloom import InputError
 from hyperloom.boosting import (
     Booster,
+    Describer,
     Family,
     Fold,
     LabelStatistics,
     ResidualPropagation,
     Ridge,
-    Surroundings,
     booster,
 )
 
@@ -33,9 +33,9 @@ def explained(truth, outputs):
     return 1 - np.square(truth - outputs).mean() / truth.var(axis=0).mean()
 
 
-def new_rows(world, surroundings, index):
+def new_rows(world, describer, index):
     families = [Family(family.kind, family.incidence[index]) for family in world.families]
-    return surroundings.describe(world.columns[index], families)
+    return describer.describe(world.columns[index], families)
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -43,7 +43,7 @@ def test_the_trees_learn_from_the_hyperedges(world, task):
     labels = world.labels(task)
     model, out_of_fold = Booster.fit(world.rows, labels)
     assert explained(labels.values[labels.held_out], out_of_fold) > 0.7
-    for rows in world.rows[world.test], new_rows(world, world.surroundings, world.test):
+    for rows in world.rows[world.test], new_rows(world, world.describer, world.test):
         outputs = model.predict(rows)
         assert explained(labels.values[world.test], outputs) > 0.7
         if labels.loss == "softmax":
@@ -103,18 +103,18 @@ def test_noise_is_not_learnt(world):
 @pytest.mark.parametrize("fit", FITS)
 def test_a_stored_model_answers_each_new_row_on_its_own(world, fit):
     model, _ = fit(world.rows, world.labels("tags"))
-    together = model.predict(new_rows(world, world.surroundings, world.test))
-    surroundings, model = (
-        type(part).from_state(load(save(part.state()))) for part in (world.surroundings, model)
+    together = model.predict(new_rows(world, world.describer, world.test))
+    describer, model = (
+        type(part).from_state(load(save(part.state()))) for part in (world.describer, model)
     )
     for index in [0], [99], []:
-        alone = model.predict(new_rows(world, surroundings, world.test[index]))
+        alone = model.predict(new_rows(world, describer, world.test[index]))
         assert_allclose(alone, together[index], atol=1e-5)
 
 
 def test_in_a_graph_a_new_row_is_described_as_a_fitted_one(world):
-    surroundings, rows = Surroundings.fit(world.columns, [world.families[3]])
-    new = surroundings.describe(world.columns, rows.families)
+    describer, rows = Describer.fit(world.columns, [world.families[3]])
+    new = describer.describe(world.columns, rows.families)
     # Only the first number differs: a fitted row does not count itself in its neighbours' degrees.
     assert_allclose(new.context[:, 1:], rows.context[:, 1:], atol=1e-4)
     assert_allclose(new.spectral, rows.spectral, atol=1e-4)
@@ -173,7 +173,7 @@ def test_many_tags_take_no_more_pairs_and_keep_their_rates(world):
 @pytest.mark.parametrize("width", [0, 1])
 def test_next_to_nothing_to_learn_from(world, fit, loss, values, width):
     empty = [Family(kind, sp.csr_array((6, 6))) for kind in ("category", "groups", "graph")]
-    _, rows = Surroundings.fit(np.ones((6, width)), empty * (1 - width))
+    _, rows = Describer.fit(np.ones((6, width)), empty * (1 - width))
     train = np.arange(5)
     folds = [Fold(train[:3], train[3:]), Fold(train[3:], train[:3])]
     labels = replace(world.labels("number"), values=values, loss=loss, train=train, folds=folds)

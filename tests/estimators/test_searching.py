@@ -85,7 +85,7 @@ def test_a_view_that_only_gives_features_is_judged_on_a_sample(monkeypatch):
     views = {"signal": X, "noise": X[RNG.permutation(450)]}
     model = hl.HGNNClassifier(structure_views=(), epochs=1)
     model.fit(views, hide(Y, 2), hl.Hypergraph.from_incidence(H))
-    assert searched == [150, 150]
+    assert searched == [150] * 4  # Two views, for the hold-out and for the refit.
     assert model.view_weights_["signal"] > 0.9
 
 

@@ -41,7 +41,7 @@ def start():
     """Start processes with the variables that torchrun sets, and leave none behind."""
     started = []
 
-    def team(size, *command, folders=None):
+    def start_group(size, *command, folders=None):
         shared = os.environ | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port()}
         shared |= {
             "WORLD_SIZE": str(size),
@@ -58,7 +58,7 @@ def start():
             )
         return started[-size:]
 
-    yield team
+    yield start_group
     for process in started:
         process.kill()
 
@@ -70,14 +70,14 @@ def finished(process, status=0):
 
 
 @pytest.mark.parametrize("size", [2, 3])
-def test_a_team_gives_the_loss_and_gradients_of_one_process(size, start, tmp_path):
+def test_a_group_gives_the_loss_and_gradients_of_one_process(size, start, tmp_path):
     for process in start(size, HERE / "worker.py", tmp_path / "results.npz"):
         finished(process)
     results = np.load(tmp_path / "results.npz")
     for case in CASES:
         assert results[f"bytes {case}"] > 0, f"{case} was not shared"
         for part, tolerance in (("losses", 1e-5), ("gradients", 1e-5), ("answers", 1e-4)):
-            found, expected = (results[f"{who} {case} {part}"] for who in ("team", "alone"))
+            found, expected = (results[f"{who} {case} {part}"] for who in ("group", "alone"))
             assert_allclose(found, expected, atol=tolerance, rtol=0, err_msg=f"{case}: {part}")
 
 

@@ -44,16 +44,14 @@ class Booster(Stored):
         seed: int = 0,
         deadline: float = math.inf,
         label_statistics: bool = True,
+        rounds: int = 300,
     ) -> tuple["Booster", np.ndarray]:
         """Return the mean of the folds' models, and out-of-fold outputs of the held-out rows.
 
         Towards `deadline`, a time of `time.monotonic`, it grows fewer trees. Without
         `label_statistics`, no neighbour's label is an input, and the residuals can be propagated.
         """
-        if not label_statistics:
-            rows = replace(rows, families=(), pairs=())
-        if labels.loss == "softmax" and labels.values.shape[1] == 2:
-            labels = replace(labels, values=labels.values[:, 1:])
+        rows, labels = _as_read(rows, labels, label_statistics)
         statistics, around = LabelStatistics.fit(rows, labels)
         ridge, linear = Ridge.fit(rows, labels)
         held_out, y = rows[labels.held_out], labels.values[labels.held_out]
@@ -71,12 +69,18 @@ class Booster(Stored):
         masks = [fold[row] == number for number in range(len(labels.folds))]
         weights = None if labels.weights is None else labels.weights_of(labels.held_out)[row]
         x = examples.pairs(row, output)
-        grown = Trees.fit(x, y[row, output], weights, masks, binary, seed, deadline)
+        grown = Trees.fit(x, y[row, output], weights, masks, binary, seed, deadline, rounds)
 
         loss = np.array([_LOSSES.index(labels.loss)])
         model = cls(statistics, ridge, Trees.mean(grown), loss, offsets, scale)
         sums = [examples.sums(trees, np.flatnonzero(fold == i)) for i, trees in enumerate(grown)]
         return model, model._outputs(np.concatenate(sums))
+
+    def reading(self, rows: Rows, labels: Labels) -> "Booster":
+        """Return the same trees, with their inputs from other training labels."""
+        rows, labels = _as_read(rows, labels, bool(self.statistics.tables))
+        known = (rows, labels, labels.train)
+        return replace(self, statistics=LabelStatistics.of(*known), ridge=Ridge.of(*known))
 
     def predict(self, rows: Rows) -> np.ndarray:
         """Return the outputs of rows whose labels were not used."""
@@ -98,6 +102,12 @@ class Booster(Stored):
             return expit(scores)
         both = np.hstack([-scores, scores]) if scores.shape[1] == 1 else scores
         return softmax(log_expit(both), axis=1)
+
+
+def _as_read(rows: Rows, labels: Labels, label_statistics: bool) -> tuple[Rows, Labels]:
+    if labels.loss == "softmax" and labels.values.shape[1] == 2:
+        labels = replace(labels, values=labels.values[:, 1:])
+    return rows if label_statistics else replace(rows, families=(), pairs=()), labels
 
 
 class _Examples:

@@ -45,7 +45,7 @@ class Family:
 
 @dataclass(frozen=True)
 class Rows:
-    """All that is known of some rows without labels. `Surroundings` makes it."""
+    """All that is known of some rows without labels. `Describer` makes it."""
 
     columns: np.ndarray
     rare_columns: sp.csr_array

@@ -31,10 +31,10 @@ class Ridge(Stored):
     @classmethod
     def fit(cls, rows: Rows, labels: Labels) -> tuple["Ridge", np.ndarray]:
         """Return the model of all training labels, and out-of-fold outputs of the held-out rows."""
-        return cross_fit(cls._of, rows, labels)
+        return cross_fit(cls.of, rows, labels)
 
     @classmethod
-    def _of(cls, rows: Rows, labels: Labels, known: np.ndarray) -> "Ridge":
+    def of(cls, rows: Rows, labels: Labels, known: np.ndarray) -> "Ridge":
         x, sparse = _inputs(rows[known])
         weights, prior = labels.weights_of(known), labels.mean(known)
         centre, roots = np.average(x, axis=0, weights=weights), np.sqrt(weights)[:, None]

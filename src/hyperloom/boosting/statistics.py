@@ -26,10 +26,10 @@ class LabelStatistics(Stored):
     @classmethod
     def fit(cls, rows: Rows, labels: Labels) -> tuple["LabelStatistics", np.ndarray]:
         """Return the tables of all training labels, and the held-out rows' statistics."""
-        return cross_fit(cls._of, rows, labels)
+        return cross_fit(cls.of, rows, labels)
 
     @classmethod
-    def _of(cls, rows: Rows, labels: Labels, known: np.ndarray) -> "LabelStatistics":
+    def of(cls, rows: Rows, labels: Labels, known: np.ndarray) -> "LabelStatistics":
         prior, weights = labels.mean(known), labels.weights_of(known)[:, None]
         seeds = np.zeros((len(rows), len(prior) + 1), np.float32)
         seeds[known] = np.hstack([weights * (labels.values[known] - prior), weights])

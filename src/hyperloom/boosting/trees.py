@@ -13,7 +13,7 @@ from hyperloom.boosting.state import Stored
 from hyperloom.errors import InputError
 from hyperloom.jit import compiled
 
-_BINS, _DEPTH, _MOST_ROUNDS, _TIMED_ROUNDS = 255, 8, 300, 10
+_BINS, _DEPTH, _TIMED_ROUNDS = 255, 8, 10
 _ROWS_AT_ONCE = 128
 
 
@@ -48,6 +48,7 @@ class Trees(Stored):
         binary: bool,
         seed: int,
         deadline: float = math.inf,
+        rounds: int = 300,
     ) -> list["Trees"]:
         """Return, for each mask in `folds`, trees that learn outside it and stop early on it."""
         # Binned here once: scikit-learn would do so for each fold, and slowly if there are weights.
@@ -74,7 +75,7 @@ class Trees(Stored):
             data = {"X": bins[~held], "y": y[~held], "X_val": bins[held], "y_val": y[held]}
             if weights is not None and weights[held].any() and weights[~held].any():
                 data |= {"sample_weight": weights[~held], "sample_weight_val": weights[held]}
-            _grow(model, data, (deadline - time.monotonic()) / (len(folds) - done))
+            _grow(model, data, rounds, (deadline - time.monotonic()) / (len(folds) - done))
             nodes = [predictor.nodes for (predictor,) in model._predictors]
             grown.append(cls._exported(model._baseline_prediction.item(), nodes, edges))
         return grown
@@ -122,9 +123,8 @@ def _bin_edges(column: np.ndarray) -> np.ndarray:
     return values[:-1] / 2 + values[1:] / 2
 
 
-def _grow(model: Any, data: dict[str, np.ndarray], seconds: float) -> None:
-    rounds = _MOST_ROUNDS
-    if seconds < math.inf:
+def _grow(model: Any, data: dict[str, np.ndarray], rounds: int, seconds: float) -> None:
+    if seconds < math.inf and rounds > _TIMED_ROUNDS:
         start = time.monotonic()
         model.set_params(max_iter=_TIMED_ROUNDS).fit(**data)
         rounds = min(rounds, int(_TIMED_ROUNDS * seconds / (time.monotonic() - start + 1e-6)))

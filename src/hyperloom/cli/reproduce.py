@@ -25,7 +25,10 @@ def run_experiment(
     runs, keywords = runs or experiment.runs, {"device": device} | options.keywords(changes)
     # With --json the lines are progress, and go to standard error.
     published = "" if experiment.published is None else f"; published {experiment.published}"
-    say(f"{experiment.about}. Test accuracy in {counted(runs, 'run')}{published}", error=as_json)
+    say(
+        f"{experiment.about}. Test {experiment.score} in {counted(runs, 'run')}{published}",
+        error=as_json,
+    )
     for result in run(experiment, runs, variants, keywords):
         results.append(result._asdict())
         say(

@@ -13,7 +13,7 @@ from hyperloom.errors import Notice
 
 
 class Outcome(NamedTuple):
-    """One run's test accuracy, from 0 to 1, and the time that its fit took."""
+    """One run's test score, such as an accuracy from 0 to 1, and the time that its fit took."""
 
     accuracy: float
     seconds: float
@@ -33,10 +33,11 @@ class Experiment(NamedTuple):
     runs: int = 10
     is_table: bool = False
     """Whether the variants are the point, and so are always run."""
+    score: str = "accuracy"
 
 
 class Result(NamedTuple):
-    """Test accuracy in percent, and the mean time of one fit."""
+    """The test score times 100, and the mean time of one fit."""
 
     name: str
     runs: int
@@ -73,18 +74,20 @@ def transductive(
     def trial(seed: int, keywords: Mapping[str, Any]) -> Outcome:
         rows = split(seed) if split else data.split
         assert rows is not None
-        y = np.full(len(data.labels), -1)
+        numbers = data.labels.ndim == 1 and data.labels.dtype.kind == "f"
+        y = np.full(data.labels.shape, np.nan if numbers else -1)
         for part in (rows.train, rows.validation):
             y[part] = data.labels[part]
-        estimator = model(unlabeled=-1, random_state=seed).set_params(**preset | dict(keywords))
+        estimator = model(unlabeled=None if numbers else -1, random_state=seed)
+        estimator.set_params(**preset | dict(keywords))
         start = time.perf_counter()
         estimator.fit(
             data.features, y, data.hypergraph, rows.validation if len(rows.validation) else None
         )
         seconds = time.perf_counter() - start
-        return Outcome(
-            np.mean(estimator.transduction_[rows.test] == data.labels[rows.test]), seconds
-        )
+        task, outputs = estimator.model_.task, estimator.model_.rows.outputs
+        truth = task.encode(data.labels[rows.test], None, "y")
+        return Outcome(task.score(truth, outputs.prediction[rows.test]), seconds)
 
     return trial
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from hyperloom.explanation.cells import cell, plain
 from hyperloom.explanation.evidence import Feature, Hyperedge, Member
+from hyperloom.features import Views
 from hyperloom.model import Model
 from hyperloom.structure.probe import Probe
 
@@ -54,5 +55,5 @@ class Names:
         else:
             identifier = plain(identifier if kind == "given" else self._ids[identifier])
         several = len(structure.hypergraph.groups) - len(structure.given_groups) > 1
-        where = f" in {group}" if kind == "neighbors" and several else ""
+        where = f" in {group}" if kind == "neighbors" and several and group != Views.SINGLE else ""
         return _TITLES[kind].format(group=group, id=identifier) + where, group, identifier

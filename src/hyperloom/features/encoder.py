@@ -21,7 +21,7 @@ _ROW_LENGTH = 2.0
 """The usual length of a scaled row, whatever the width, so that one learning rate suits all."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Encoder:
     """Scales numbers, encodes categories and fills gaps. It never sees a label."""
 

@@ -79,7 +79,8 @@ def pack(value: Any, tensors: dict[str, np.ndarray]) -> Any:
         raise InputError(
             f"A model file cannot hold values of type {value.dtype}. Use text instead."
         )
-    name = str(len(tensors))
+    # An array that several parts of a model share is kept once.
+    name = next((name for name, other in tensors.items() if other is value), str(len(tensors)))
     tensors[name] = np.require(value, requirements="C")
     return {"tensor": name}
 

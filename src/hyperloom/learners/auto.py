@@ -12,6 +12,7 @@ from sklearn.preprocessing import scale
 from hyperloom import disk
 from hyperloom.errors import notify
 from hyperloom.learners.blend import Blend, Plan
+from hyperloom.learners.boosted import BoostedLearner
 from hyperloom.learners.forest import Forest
 from hyperloom.learners.interface import Fitted, Learner, Run
 from hyperloom.learners.networks.dual_view import DUAL_VIEW
@@ -30,15 +31,19 @@ from hyperloom.tasks import Classification, Regression, Split, Task
 _LEARNERS: dict[str, Any] = {
     "linear": lambda: RowLearner(Linear),
     "forest": lambda: RowLearner(Forest),
+    "boosted": BoostedLearner,
     "spreading": lambda: SpreadingLearner(SpreadingSettings()),
     "hgnn": lambda **keywords: NetworkLearner(HGNN, HGNNSettings(**keywords)),
     "self-trained": lambda **keywords: SelfTraining(_LEARNERS["hgnn"](**keywords)),
     "dual-view": lambda **keywords: NetworkLearner(DUAL_VIEW, DualViewSettings(**keywords)),
 }
+_FEWEST_FOR_TREES, _PLENTY_FOR_STATISTICS = 100, 5_000
+"""In training labels. Below the second, trees are also tried without the labels as inputs."""
 _FIXED_EPOCHS = 60
 """How long a network trains where no rows can say when to stop."""
 _LARGE, _COSTLY = 30_000, ("self-trained", "dual-view")
 """Above this many rows, the members that cost most and add least stay out."""
+_TREES = ("forest", "boosted")
 _HUGE, _FAST_SCHEDULE = 100_000, {"lr": 0.04, "patience": 10}
 """Above this many, only the most promising HGNN is trained, and in fewer and longer steps."""
 _MANY_CLASSES = 500
@@ -80,17 +85,37 @@ def plans(
     def hgnn(reads: str, residual: float) -> Plan:
         return Plan("hgnn", reads, usual | {"residual": residual})
 
+    def trees(reads: str, **keywords: bool) -> Plan:
+        return Plan("boosted", reads, keywords | {"rounds": settings.epochs * 3 // 2})
+
+    boosts, numbers = len(split.train) >= _FEWEST_FOR_TREES, split.task.kind == Regression.kind
+    has_values = bool(context.views.families()) and len(split.train) < _PLENTY_FOR_STATISTICS
+    similar = "hgnn, nearest neighbours" + " and shared values" * any(
+        g.kind == "attributes" for g in built.values()
+    )
     roster = [
         # Without features, a node's features are its memberships.
         (
             True,
-            "ridge regression" if split.task.kind == Regression.kind else "logistic regression",
+            "ridge regression" if numbers else "logistic regression",
             Plan("linear", "none" if features else "all"),
         ),
         (given or built, "label spreading", Plan("spreading", "all")),
+        (boosts and features and tabular, "boosted trees", trees("none")),
+        (boosts and given, "boosted trees, given hyperedges", trees("given")),
+        (
+            boosts and given and numbers,
+            "boosted trees, spread residuals",
+            trees("given", labels_as_inputs=False, spread_residuals=True),
+        ),
+        (
+            boosts and features and has_values,
+            "boosted trees, columns alone",
+            trees("none", labels_as_inputs=False),
+        ),
         (given, "hgnn, given hyperedges, residual", hgnn("given", 0.5)),
         (classes and features and tabular, "random forest", Plan("forest")),
-        (built, "hgnn, nearest neighbours", hgnn("built", 0.5)),
+        (built, similar, hgnn("built", 0.5)),
         (features, "multi-layer perceptron", hgnn("none", 1.0)),
         (given, "hgnn, given hyperedges", hgnn("given", 0.0)),
         (given and built, "hgnn, all hyperedges", hgnn("all", 0.3)),
@@ -136,10 +161,10 @@ def _affordable(plans: dict[str, Plan], context: NodeContext, split: Split) -> d
     if n_rows > _LARGE:
         left_out |= {name for name, plan in plans.items() if plan.kind in _COSTLY}
     if must_stay_on_disk(context.features()):
-        left_out |= {name for name, plan in plans.items() if plan.kind == "forest"}
+        left_out |= {name for name, plan in plans.items() if plan.kind in _TREES}
     if many_classes := split.task.n_outputs > _MANY_CLASSES:
         # Over given hyperedges, spreading is often the best member.
-        slow = ("forest", *_COSTLY) + (() if context.structure.given_groups else ("spreading",))
+        slow = (*_TREES, *_COSTLY) + (() if context.structure.given_groups else ("spreading",))
         left_out |= {name for name, plan in plans.items() if plan.kind in slow}
     rivals = {n: plan for n, plan in plans.items() if plan.kind == "hgnn" and plan.reads != "none"}
     if n_rows > _HUGE and len(rivals) > 1:

@@ -51,7 +51,8 @@ def hypergraph_contexts(
     data: Data, views: Views, settings: HypergraphSettings, seed: int, always_builds: bool = False
 ) -> Contexts:
     """The user's hyperedges, or else those of nearest neighbours. `always_builds` takes both."""
-    return fusion(data, views, settings, seed, always_builds).contexts(settings.weigh)
+    sources = fusion(data, views, settings, seed, always_builds)
+    return replace(sources, shared_values=settings.weigh).contexts(settings.weigh)
 
 
 def auto_contexts(data: Data, views: Views, settings: AutoSettings, seed: int) -> Contexts:
@@ -67,7 +68,9 @@ def auto_contexts(data: Data, views: Views, settings: AutoSettings, seed: int) -
     else:
         cells = sum(views.matrices[name].size for name in names)
         seconds = max(_SEARCH_SECONDS, _SECONDS_A_CELL * max(cells, 64 * data.n_rows))
-    sources = replace(sources, search=sources.search._replace(seconds=seconds))
+    sources = replace(
+        sources, search=sources.search._replace(seconds=seconds), shared_values=settings.weigh
+    )
     return sources.contexts(settings.weigh)
 
 

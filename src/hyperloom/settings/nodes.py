@@ -43,7 +43,7 @@ class AutoSettings(BlendSettings, HypergraphSettings):
     hidden : int or "auto"
         The networks' width: 64, or up to 256 where there are many classes.
     epochs : int
-        The most epochs of any network.
+        The most epochs of any network. Boosting takes at most half as many rounds again.
     """
 
     hidden: Any = setting("auto", whole(1) | AUTO)

@@ -131,7 +131,7 @@ class AttributeGroup:
         return cls(views, found.edges.astype(np.int64)), found.incidence()
 
     def attach(self, views: Views, new: Mapping[str, Matrix]) -> tuple[sp.csr_array, None]:
-        return sp.csr_array(views.join(self.views, new) > 0, dtype=float)[:, self.columns], None
+        return sp.csr_array(views.join(self.views, new)[:, self.columns] > 0, dtype=float), None
 
     def origin(self, name: str, edge: int) -> Origin:
         return Origin("attribute", name, self.columns[edge], tuple(self.views))

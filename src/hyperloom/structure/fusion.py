@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,7 +14,7 @@ from hyperloom.features import Views
 from hyperloom.hypergraph import Group, Hypergraph
 from hyperloom.neighbors.approximate import TooSlowError
 from hyperloom.ops.smoothing import smoothing_operator
-from hyperloom.structure.built import NeighborGroup, Search
+from hyperloom.structure.built import AttributeGroup, BuiltGroup, NeighborGroup, Search
 from hyperloom.structure.context import NodeContext
 from hyperloom.structure.hypergraph import NOTHING, FittedHypergraph, typical_degree
 from hyperloom.structure.weighing import skill
@@ -25,7 +26,10 @@ _JUDGED_ROWS, _HURRIED_ROWS, _HURRIED_SECONDS = 20_000, 3_000, 5
 """The most rows that are searched only to judge a view, and the most under a short time limit."""
 _PLENTY = 600
 
-_Built = dict[str, tuple[NeighborGroup, sp.csr_array]]
+_FEW_VALUES = 20
+"""With so few values, a column's hyperedges are too large to say more than its features do."""
+
+_Built = dict[str, tuple[BuiltGroup, sp.csr_array]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +44,12 @@ class Fusion:
     joined: bool
     """Whether several views also give one group of hyperedges from their joined features."""
     seed: int
+    shared_values: bool = False
+    """Whether columns with many values also give the hyperedges of rows that share one."""
 
     def contexts(self, weigh: bool) -> Callable[[Split], NodeContext]:
         """Return what gives each split a context that is weighed on its training labels alone."""
-        n_sources = max(len(self._given_names) + len(self._per_view), len(self.feature_views))
+        n_sources = max(len(self._judged_alone) + len(self._per_view), len(self.feature_views))
         made: list[tuple[np.ndarray, NodeContext]] = []
 
         def context(split: Split) -> NodeContext:
@@ -60,7 +66,7 @@ class Fusion:
     def context(self, split: Split | None) -> NodeContext:
         """Build every group of hyperedges. With a `split`, weigh groups and views on its labels."""
         views, built, sources = self.views, dict(self._per_view), list(self._per_view)
-        several_groups = len(self._given_names) + len(sources) > 1
+        several_groups = len(self._judged_alone) + len(sources) > 1
         if split is not None:
             judged = {
                 *(sources if several_groups else ()),
@@ -71,10 +77,10 @@ class Fusion:
         if self.joined and len(sources) > 1:
             built |= self._build(JOINED, views, sources)
 
-        hypergraph = self._side_by_side(built)
+        hypergraph = self._side_by_side(built := built | self._per_column)
         if split is not None and several_groups:
             strengths = {
-                name: self._skill(hypergraph.group(name), split) ** 2 for name in self._given_names
+                name: self._skill(hypergraph.group(name), split) ** 2 for name in self._judged_alone
             }
             if sources:
                 # Together the single views count as much as the best of them, as does their join.
@@ -88,6 +94,22 @@ class Fusion:
     @property
     def _given_names(self) -> list[str]:
         return [group.name for group in self.given.groups] if self.given else []
+
+    @property
+    def _judged_alone(self) -> list[str]:
+        """The groups that are weighed by their own skill, and not by that of a view."""
+        return [*self._given_names, *self._per_column]
+
+    @cached_property
+    def _per_column(self) -> _Built:
+        built: _Built = {}
+        for view, column, kind, span in self.views.families() if self.shared_values else ():
+            many = kind == "list" or span.stop - span.start > _FEW_VALUES
+            name = f"same {column}" + f" in {view}" * (view not in (Views.SINGLE, "table"))
+            if many and view in self.structure_views and name not in self._given_names:
+                incidence = sp.csr_array(self.views.matrices[view][:, span] > 0, dtype=np.float32)
+                built[name] = AttributeGroup([view], np.arange(span.start, span.stop)), incidence
+        return built
 
     @cached_property
     def _per_view(self) -> _Built:
@@ -145,14 +167,14 @@ class Fusion:
         if not built:
             return given
         groups = [group for group in given.groups if group != NOTHING]
-        n_nodes, ids = given.n_nodes, given.edge_ids
-        for place, name in enumerate(built):
-            start = given.n_edges + place * n_nodes
-            groups.append(Group(name, start, start + n_nodes))
+        stop, ids = given.n_edges, given.edge_ids
+        for name, (_, incidence) in built.items():
+            groups.append(Group(name, stop, stop := stop + incidence.shape[1]))
+        positions = (range(incidence.shape[1]) for _, incidence in built.values())
         return given.replace(
             incidence=sp.hstack([given.incidence(), *(h for _, h in built.values())], format="csr"),
-            weights=np.concatenate([given.edge_weights, np.ones(len(built) * n_nodes)]),
-            edges=None if ids is None else [*ids, *list(range(n_nodes)) * len(built)],
+            weights=np.concatenate([given.edge_weights, np.ones(stop - given.n_edges)]),
+            edges=None if ids is None else [*chain(ids, *positions)],
             groups=groups,
         )
 

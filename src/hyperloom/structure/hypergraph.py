@@ -135,7 +135,8 @@ class FittedHypergraph:
         hypergraph = Hypergraph(
             self.hypergraph.incidence()[:, start:stop],
             weights=self.hypergraph.edge_weights[start:stop],
-            groups=[g._replace(start=g.start - start, stop=g.stop - start) for g in groups],
+            groups=[g._replace(start=g.start - start, stop=g.stop - start) for g in groups]
+            or [NOTHING],
         )
         built = {group.name: self.built[group.name] for group in groups if group.name in self.built}
         return FittedHypergraph(hypergraph, built)

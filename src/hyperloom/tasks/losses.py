@@ -3,7 +3,7 @@
 Each loss goes with its canonical link, so its gradient is the prediction less the target.
 """
 
-from typing import NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -25,6 +25,7 @@ class Batch(NamedTuple):
 class Loss(Protocol):
     """A loss over a network's raw `outputs`, of shape ``(n_rows, n_outputs)``."""
 
+    name: Literal["softmax", "squared", "logistic"]
     score_name: str
 
     def total(self, outputs: Tensor, batch: Batch) -> Tensor:
@@ -40,6 +41,7 @@ class Loss(Protocol):
 class CrossEntropy:
     """The loss of one class for each row."""
 
+    name: Any = "softmax"
     score_name = "accuracy"
 
     def total(self, outputs: Tensor, batch: Batch) -> Tensor:
@@ -72,6 +74,7 @@ class CrossEntropy:
 class SquaredError:
     """The loss of one standardised number for each row."""
 
+    name: Any = "squared"
     score_name = "R²"
 
     def total(self, outputs: Tensor, batch: Batch) -> Tensor:
@@ -87,6 +90,7 @@ class SquaredError:
 class BinaryCrossEntropy:
     """The loss of independent tags. Outputs of 0 mean the `offsets`: each tag's usual logit."""
 
+    name: Any = "logistic"
     score_name = "Brier skill"
 
     def __init__(self, offsets: np.ndarray) -> None:

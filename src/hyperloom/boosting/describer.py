@@ -18,7 +18,7 @@ _MOST_VECTORS, _MOST_VECTOR_CELLS = 128, 1 << 22
 
 
 @dataclass(frozen=True)
-class Surroundings(Stored):
+class Describer(Stored):
     """What each hyperedge knows of its members, so that a new row can be described on its own."""
 
     dense_columns: np.ndarray
@@ -34,8 +34,8 @@ class Surroundings(Stored):
     @classmethod
     def fit(
         cls, columns: Matrix, families: Sequence[Family], n_outputs: int = 1, seed: int = 0
-    ) -> tuple["Surroundings", Rows]:
-        """Return the surroundings of all rows, with labels or without, and those rows.
+    ) -> tuple["Describer", Rows]:
+        """Return the describer of all rows, with labels or without, and those rows.
 
         `columns` are finite and about standardised; there may be none. With more outputs, fewer
         pairs of categories are formed, since each keeps a number per hyperedge and output.
