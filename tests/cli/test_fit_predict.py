@@ -197,7 +197,7 @@ def test_another_process_answers_each_row_as_it_answers_all(run, shop):
             ("purchases.csv", "7,p1\n"),
             ["purchases.csv, line", "'7'"],
         ),
-        ("fit customers.csv --label spend --out run", None, ["'spend' is continuous"]),
+        ("fit customers.csv --label spend --task class --out run", None, ["'spend' is continuous"]),
         (f"{FIT} --group-by segment", None, ["'segment'", "is the label"]),
         (f"{FIT} --members customers.csv:id,segment", None, ["by their label"]),
         (f"{FIT} --model hgn", None, ["Did you mean 'hgnn'?"]),

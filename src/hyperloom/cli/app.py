@@ -91,11 +91,17 @@ def demo(
 @command
 def fit(
     table: Table,
-    label: Annotated[str, option("--label", "COL", "The classes. An empty cell is unlabelled.")],
+    label: Annotated[str, option("--label", "COL", "What to predict. Empty is unlabelled.")],
     out: Annotated[Path, option("--out", "DIR", "Where to write the answers and the model.")],
     sources: SourceOptions,
     columns: ColumnOptions,
     keywords: TrainingOptions,
+    task: Annotated[
+        str | None, option("--task", "NAME", "class, number or tags. Default: as the labels look.")
+    ] = None,
+    metric: Annotated[
+        str | None, option("--metric", "NAME", "The score to serve: accuracy, r2, macro_ap, ...")
+    ] = None,
     unlabeled: Annotated[
         str | None, option("--unlabeled", "VALUE", 'Another marker for no label; "" for none.')
     ] = None,
@@ -134,6 +140,8 @@ def fit(
         keywords.setdefault("time_limit", time_limit)
     options = FitOptions(
         label=label,
+        task=task,
+        metric=metric,
         unlabeled=unlabeled,
         split=split,
         text=text,

@@ -13,9 +13,8 @@ from hyperloom.errors import InputError, counted
 
 if TYPE_CHECKING:
     from hyperloom.explanation.evidence import Hyperedge, NodeExplanation
+    from hyperloom.report.presentations.interface import Presentation
     from hyperloom.text.explanation import Explanation
-
-_LEGEND = "Weights add to the log-odds of this answer. Negative ones speak against it."
 
 
 def run_explain(
@@ -26,6 +25,7 @@ def run_explain(
         raise InputError('Give either the ID of a fitted row, or a new text with --text "...".')
 
     from hyperloom.estimators import load
+    from hyperloom.report.presentations import presentation
 
     model = load(run).set_params(device=device)
     if model.model_.task is None:
@@ -40,12 +40,14 @@ def run_explain(
     if as_json:
         say(json.dumps({"id": row_id} | why.as_dict(), default=str))
         return
-    say(f"{row_id or 'The text'}: {why.prediction}, with confidence {why.confidence:.1%}")
-    (_say_of_text if reads_texts else _say_of_node)(why)
+    view = presentation(model.model_)
+    say(f"{row_id or 'The text'}: {view.answer(why.prediction, why.confidence)}")
+    (_say_of_text if reads_texts else _say_of_node)(why, view)
 
 
-def _say_of_text(why: "Explanation") -> None:
-    say(_LEGEND if why.words else "It has no word that the model knows, so this is a default.")
+def _say_of_text(why: "Explanation", view: "Presentation") -> None:
+    nothing = "It has no word that the model knows, so this is a default."
+    say(view.legend(why.prediction) if why.words else nothing)
     _evidence("Words", [(word.weight, word.word) for word in why.words], 10)
     _evidence("Sentences", [(s.weight, _shortened(s.sentence)) for s in why.sentences], 3)
     _evidence(
@@ -53,39 +55,40 @@ def _say_of_text(why: "Explanation") -> None:
     )
 
 
-def _say_of_node(why: "NodeExplanation") -> None:
+def _say_of_node(why: "NodeExplanation", view: "Presentation") -> None:
     if why.label is not None:
-        say(f"The model was trained on this row's own label, {why.label}.")
+        say(f"The model was trained on this row's own label, {view.label(why.label)}.")
     nothing = "None of its hyperedges or features moved this answer."
-    say(_LEGEND if why.hyperedges or why.features else nothing)
-    members = [(m.weight, str(m.id), str(m.label), _shared(m.hyperedges)) for m in why.members]
+    say(view.legend(why.prediction) if why.hyperedges or why.features else nothing)
+    members = [
+        (m.weight, str(m.id), view.label(m.label), _shared(m.hyperedges)) for m in why.members
+    ]
     for title, items in (
-        ("Hyperedges", [(edge.weight, edge.name, _make_up(edge)) for edge in why.hyperedges]),
+        ("Hyperedges", [(edge.weight, edge.name, _make_up(edge, view)) for edge in why.hyperedges]),
         ("Labelled members", members),
         ("Features", [(feature.weight, feature.name) for feature in why.features]),
     ):
-        # One of thousands has a tiny share, which should still show a digit.
-        strongest = max((abs(item[0]) for item in items), default=1)
-        _evidence(title, items, 8, decimals=max(2, math.ceil(-math.log10(strongest))))
+        _evidence(title, items, 8)
 
 
-def _make_up(edge: "Hyperedge") -> str:
-    labels = [f"{label} ({count:,})" for label, count in edge.labels.items()]
-    shown = ", ".join(labels[:3]) + (", ..." if labels[3:] else "")
-    return counted(edge.size, "row") + (f"; labelled: {shown}" if labels else "")
+def _make_up(edge: "Hyperedge", view: "Presentation") -> str:
+    return counted(edge.size, "row") + (f"; {view.tally(edge.labels)}" if edge.labels else "")
 
 
 def _shared(names: Sequence[str]) -> str:
     return f"in {names[0]}" + (f", and {len(names) - 1:,} more" if names[1:] else "")
 
 
-def _evidence(title: str, items: Sequence[tuple[Any, ...]], most: int, decimals: int = 2) -> None:
+def _evidence(title: str, items: Sequence[tuple[Any, ...]], most: int) -> None:
     """Print the `most` strongest items, for or against, in their given order."""
     if items:
         strongest = sorted(range(len(items)), key=lambda i: -abs(items[i][0]))[:most]
+        # One of thousands has a tiny share, which should still show a digit. A price needs none.
+        size = abs(items[strongest[0]][0]) or 1
+        decimals = 0 if size >= 100 else max(2, math.ceil(-math.log10(size)))
         say()
         say(title)
-        say_table([[f"{items[i][0]:+.{decimals}f}", *items[i][1:]] for i in sorted(strongest)])
+        say_table([[f"{items[i][0]:+,.{decimals}f}", *items[i][1:]] for i in sorted(strongest)])
 
 
 def _shortened(sentence: str) -> str:

@@ -136,9 +136,10 @@ def _model(path: Path) -> dict[str, Any]:
     model, rows = files.read(path)
     facts = {"kind": "model"} | {key: model[key] for key in ("model", "written_by")}
     if model["task"]:
-        facts |= {
-            key: value.tolist() for key, value in model["task"][1].items() if key == "classes"
-        }
+        kind, state = model["task"]
+        facts |= {"task": kind, "metric": state.get("metric", "accuracy")}
+        if "classes" in state:
+            facts["tags" if kind == "tags" else "classes"] = state["classes"].tolist()
     _, context = (isinstance(rows, dict) and rows["context"]) or model["context"]
     if hypergraph := context.get("structure", ("", {}))[1].get("hypergraph"):
         facts["n_nodes"] = len(rows["ids"]) if isinstance(rows, dict) else None

@@ -6,6 +6,7 @@ from typing import Any
 from hyperloom.cli.terminal import say, say_table
 from hyperloom.errors import counted
 from hyperloom.report import wording
+from hyperloom.report.scores import TITLES, score_text
 from hyperloom.report.verdict import verdict
 from hyperloom.workflows.embed import EmbedResult
 from hyperloom.workflows.fit import FitResult
@@ -13,18 +14,24 @@ from hyperloom.workflows.result import Result
 
 
 def print_fit(result: FitResult) -> None:
+    # It needs torch, which no command imports before its files are read.
+    from hyperloom.report.presentations import overview, presentation, shown_metrics
+
     model, metrics = result.fitted, result.metrics
-    describe(result, wording.overview(model))
-    _section("Members", _members(metrics))
+    describe(result, overview(model))
+    _section("Members", _members(metrics, metrics["metric"]))
     say()
     say(wording.fitted(model, metrics["seconds"]))
-    _scores(metrics)
+    _scores(metrics, shown_metrics(model, metrics["metric"]))
     say()
     _, headline, reasons = verdict(model, metrics)
     say(headline)
     for line in textwrap.wrap(" ".join(reasons), 86, break_on_hyphens=False):
         say(f"  {line}")
     say()
+    for caution in presentation(model).cautions(result.judged):
+        for line in [*textwrap.wrap(caution, 88, break_on_hyphens=False), ""]:
+            say(line)
 
 
 def print_embed(result: EmbedResult) -> None:
@@ -51,15 +58,15 @@ def _section(title: str, rows: list[list[str]]) -> None:
         say_table(rows)
 
 
-def _members(metrics: dict[str, Any]) -> list[list[str]]:
+def _members(metrics: dict[str, Any], metric: str) -> list[list[str]]:
     rows = [
-        [name, f"{found['accuracy']:.1%}" if "accuracy" in found else "", f"{found['weight']:.0%}"]
+        [name, score_text(metric, found.get(metric)), f"{found['weight']:.0%}"]
         for name, found in wording.ranked_members(metrics)
     ]
-    return rows and [["", "held out", "weight"], *rows]
+    return rows and [["", f"held-out {TITLES[metric]}", "weight"], *rows]
 
 
-def _scores(metrics: dict[str, Any]) -> None:
+def _scores(metrics: dict[str, Any], shown: list[str]) -> None:
     if found := wording.score_rows(metrics):
-        rows = [[title, f"{s['accuracy']:.1%}", f"{s['macro_f1']:.1%}"] for title, s in found]
-        say_table([["", "accuracy", "macro F1"], *rows])
+        rows = [[title, *(score_text(name, s.get(name)) for name in shown)] for title, s in found]
+        say_table([["", *map(TITLES.__getitem__, shown)], *rows])

@@ -20,10 +20,16 @@ NA_VALUES = frozenset(
 )
 """What stands for a missing value, in lower case."""
 _NA_CELLS = pa.array(["", *NA_VALUES])
+LISTS = pa.large_list(pa.large_string())
+"""The type of a column in which a file stores lists of texts or whole numbers."""
 
 
 def holds_text(cells: Cells) -> bool:
     return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
+
+
+def holds_lists(cells: Cells) -> bool:
+    return bool(cells.type == LISTS)
 
 
 def holds_numbers(cells: Cells) -> bool:

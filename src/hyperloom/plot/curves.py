@@ -30,14 +30,14 @@ def learning_curves(
     model : fitted model
         Of a blend such as `AutoClassifier`, each network that it kept has a colour.
     metric : "loss" or "accuracy"
-        The loss of training and on the validation rows, or the accuracy on the latter.
+        The loss of training and on the validation rows, or the score on the latter: the accuracy,
+        or for numbers R², and for tags the Brier skill.
     ax : Axes, optional
         By default, those of a new figure.
     """
     if metric not in _CURVES:
         raise InputError(f"metric must be 'loss' or 'accuracy'; got {metric!r}.")
-    fitted = fitted_model(model)
-    if not (histories := fitted and fitted.curves):
+    if not (fitted := fitted_model(model)) or not (histories := fitted.curves):
         raise InputError(
             f"This {type(model).__name__} has no learning curves: it is not fitted, or it trained "
             "no network."
@@ -63,7 +63,7 @@ def learning_curves(
     if list(curves) != ["loss"]:
         entries.append((Line2D([], [], color=INK, ls="", marker="o", mfc="none"), "best epoch"))
     legend(ax, entries)
-    ax.set(xlabel="epoch", ylabel=metric)
+    ax.set(xlabel="epoch", ylabel=fitted.task.loss.score_name if metric == "accuracy" else metric)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     if metric == "accuracy":
         ax.yaxis.set_major_formatter(PercentFormatter(1))

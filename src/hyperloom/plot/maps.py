@@ -33,7 +33,7 @@ def embeddings(
     source : fitted model, matrix, or DataFrame with ids as its index or its column ``id``
         Vectors of two dimensions are drawn as they are.
     classes : dict or Series by id, or one value for each row, optional
-        By default, a classifier's labels and answers.
+        By default, a model's labels and answers: classes, ranges of numbers, or the likeliest tags.
     highlight : list of ids
         These rows are always drawn, ringed and named. With up to 40 rows, all are named.
     rows : int

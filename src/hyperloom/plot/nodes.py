@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from sklearn.exceptions import NotFittedError
@@ -39,6 +40,8 @@ class Nodes(NamedTuple):
     classes: list[Any]
     predicted: np.ndarray
     """Whether a node's class is a model's answer rather than a given label."""
+    ordered: bool = False
+    """Whether the classes are rising ranges of a number."""
 
     @classmethod
     def of(cls, ids: Any, classes: Any, ordered: bool = True) -> "Nodes":
@@ -53,15 +56,18 @@ class Nodes(NamedTuple):
         """Return a model's rows, by default with their labels and else its answers."""
         if classes is not None or model.task is None:
             return cls.of(model.rows.ids, classes)
-        predicted = model.labels.targets < 0
-        codes = np.where(
-            predicted, model.rows.outputs.prediction.argmax(axis=1), model.labels.targets
-        )
+        from hyperloom.report.presentations import presentation
+
+        coloring = presentation(model).coloring()
+        predicted = coloring.labels < 0
+        codes = np.where(predicted, coloring.answers, coloring.labels)
         ids = pd.Index(model.rows.ids, tupleize_cols=False)
-        return cls(ids, codes, model.task.classes.tolist(), predicted)
+        return cls(ids, codes, coloring.names, predicted, coloring.ordered)
 
     def take(self, rows: np.ndarray) -> "Nodes":
-        return Nodes(self.ids[rows], self.codes[rows], self.classes, self.predicted[rows])
+        return self._replace(
+            ids=self.ids[rows], codes=self.codes[rows], predicted=self.predicted[rows]
+        )
 
     def row_of(self, node: Any) -> int:
         rows = np.flatnonzero(pd.api.types.is_hashable(node) and self.ids.isin([node]))
@@ -81,8 +87,11 @@ def draw_dots(ax: Axes, nodes: Nodes, points: np.ndarray, size: float, dense: bo
     counts = np.bincount(nodes.codes[nodes.codes >= 0], minlength=len(nodes.classes))
     common = np.sort(np.argsort(-counts, kind="stable")[: len(COLORS)])
     # While there are colours for all, a class keeps its own from picture to picture.
+    colors: Any = COLORS
+    if nodes.ordered:
+        colors = [*map(tuple, colormaps["viridis"](np.linspace(0, 0.95, len(common))))]
     kinds = [
-        (nodes.codes == code, printable(nodes.classes[code]), COLORS[place], place % len(_SHAPES))
+        (nodes.codes == code, printable(nodes.classes[code]), colors[place], place % len(_SHAPES))
         for place, code in enumerate(common)
     ]
     plain: Any = GREY if nodes.classes else COLORS[0] if dense else INK
@@ -90,7 +99,7 @@ def draw_dots(ax: Axes, nodes: Nodes, points: np.ndarray, size: float, dense: bo
     kinds.append((rest, "other" if (nodes.codes[rest] >= 0).any() else "no class", plain, 0))
     entries, hollow = [], nodes.predicted & (not dense)
     for rows, name, color, shape in (kind for kind in kinds if kind[0].any()):
-        marker = "o" if dense else _SHAPES[shape]
+        marker = "o" if dense or nodes.ordered else _SHAPES[shape]
         ax.scatter(
             points[rows, 0],
             points[rows, 1],

@@ -11,6 +11,7 @@ from hyperloom.display import LONGEST, opening, shown
 from hyperloom.model import Model
 from hyperloom.projection import project
 from hyperloom.report.judged import largest
+from hyperloom.report.presentations import presentation
 
 MOST_DRAWN, MOST_SEARCHED, MOST_BYTES = 4_000, 100_000, 3_500_000
 _MOST_KEYS, _MOST_GROUPS = 20, 3
@@ -31,17 +32,15 @@ def atlas(model: Model, pinned: Sequence[int]) -> dict[str, Any]:
     columns = {"ids": ids, "x": x, "y": y, "notes": _notes(model, drawn)}
     fixed = {"total": n_rows, "longest": LONGEST, "classes": [], "keys": []}
     if model.task:
-        answers = model.rows.outputs.prediction.argmax(axis=1)[rows]
-        confidence = model.rows.outputs.prediction[rows, answers]
-        columns["answers"], columns["labels"] = (
-            answers.tolist(),
-            model.labels.targets[rows].tolist(),
-        )
-        columns["percent"] = np.round(100 * confidence).astype(int).tolist()
+        view = presentation(model)
+        coloring = view.coloring()
+        answers = coloring.answers[rows]
+        columns |= view.cards(rows) | {"answers": answers.tolist()}
         # Thousands of classes get shorter names, so that these leave room for the rows.
-        longest = min(LONGEST, max(2, MOST_BYTES // 30 // len(model.task.classes)))
-        fixed["classes"] = [shown(name, longest) for name in model.task.classes]
+        longest = min(LONGEST, max(2, MOST_BYTES // 30 // len(coloring.names)))
+        fixed["classes"] = [shown(name, longest) for name in coloring.names]
         fixed["keys"] = largest(np.bincount(answers[:MOST_DRAWN]), _MOST_KEYS).tolist()
+        fixed |= {"meaning": coloring.meaning, "ordered": coloring.ordered}
     while (size := len(as_json(fixed | columns))) > MOST_BYTES and len(columns["ids"]) > 1:
         kept = int(0.9 * len(columns["ids"]) * MOST_BYTES / size)
         columns = {name: column[:kept] for name, column in columns.items()}

@@ -8,7 +8,7 @@ import numpy as np
 
 from hyperloom.model import Model
 
-_MOST_POINTS, _MOST_STEPS = 200, 4
+_MOST_POINTS = 200
 
 
 class Chart(NamedTuple):
@@ -28,15 +28,17 @@ def learning_curves(model: Model) -> dict[str, list[Chart]]:
         kept = history.best_epoch if history.validation_loss else None
         found[name] = [chart("Loss", kept, training=history.loss, held=history.validation_loss)]
         if kept:
-            scores = [100 * score for score in history.validation_accuracy]
-            found[name].append(chart(f"{model.task.loss.score_name.title()}, %", kept, held=scores))
+            # An untrained network may explain far less than nothing, which would flatten the rest.
+            scores = [100 * max(score, 0) for score in history.validation_accuracy]
+            title = model.task.loss.score_name
+            found[name].append(chart(f"{title[0].upper()}{title[1:]}, %", kept, held=scores))
     return found
 
 
 def chart(title: str, kept: int | None, **series: Sequence[float]) -> Chart:
     """Draw each of `series`, one value an epoch, on an axis with round ticks."""
     curves = {name: np.array(values) for name, values in series.items() if values}
-    ticks = _ticks(np.concatenate(list(curves.values())))
+    ticks = round_ticks(np.concatenate(list(curves.values())))
     epochs, lines = max(map(len, curves.values())), {}
     for name, curve in curves.items():
         at = np.linspace(0, epochs - 1, min(max(epochs, 2), _MOST_POINTS)).round().astype(int)
@@ -48,13 +50,13 @@ def chart(title: str, kept: int | None, **series: Sequence[float]) -> Chart:
     return Chart(title, lines, [f"{tick:g}" for tick in ticks], epochs, kept)
 
 
-def _ticks(values: np.ndarray) -> np.ndarray:
+def round_ticks(values: np.ndarray, most_steps: int = 4) -> np.ndarray:
     """Return a few round numbers that span the finite `values`, from the top."""
     values = values[np.isfinite(values)]
     low, high = values.min(), values.max()
-    if high - low <= 1e-3:
+    if high - low <= 1e-9 * abs(high):
         low, high = min(0, low), max(1, high)
-    least = (high - low) / _MOST_STEPS
+    least = (high - low) / most_steps
     steps = np.array([1, 2, 2.5, 5, 10]) * 10 ** np.floor(np.log10(least))
     step = steps[steps >= least][0]
     return step * np.arange(math.ceil(high / step), math.floor(low / step) - 1, -1)

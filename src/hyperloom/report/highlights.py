@@ -2,7 +2,7 @@
 
 import re
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -10,6 +10,7 @@ import torch
 from hyperloom.explanation.texts import explain_text
 from hyperloom.model import Model
 from hyperloom.report.judged import largest
+from hyperloom.report.presentations import presentation
 from hyperloom.text.explanation import Word
 from hyperloom.text.tokens import words
 
@@ -22,8 +23,8 @@ class Highlighted(NamedTuple):
     """A passage in `runs` of (characters, level). A level below 0 speaks against the answer."""
 
     row: int
-    answer: Any
-    confidence: float
+    answer: str
+    confidence: float | None
     runs: list[tuple[str, int]]
     read_whole: bool
 
@@ -35,7 +36,8 @@ def highlighted_texts(model: Model) -> list[Highlighted]:
         text = model.context.texts[row][:_CHARACTERS_READ]
         why = explain_text(model, text, torch.device("cpu"))
         whole = len(text) == len(model.context.texts[row])
-        found.append(Highlighted(row, why.prediction, why.confidence, runs(text, why.words), whole))
+        answer = presentation(model).label(why.prediction)
+        found.append(Highlighted(row, answer, why.confidence, runs(text, why.words), whole))
     return found
 
 
@@ -73,9 +75,9 @@ def _word_end(text: str, position: int) -> int:
 def _examples(model: Model) -> list[int]:
     """Prefer texts without a label, whose words the model cannot have learnt by heart."""
     written = model.context.texts != ""
-    rows = np.flatnonzero(written & (model.labels.targets < 0))
+    rows = np.flatnonzero(written & ~model.task.labelled(model.labels.targets))
     rows = rows if len(rows) >= _MOST_CLASSES + _UNSURE else np.flatnonzero(written)
     rows = rows[np.argsort(model.rows.outputs.prediction.max(axis=1)[rows], kind="stable")]
-    answers = model.rows.outputs.prediction.argmax(axis=1)[rows]
+    answers = presentation(model).coloring().answers[rows]
     classes = (rows[answers == code] for code in largest(np.bincount(answers), _MOST_CLASSES))
     return list(dict.fromkeys([*(some[len(some) // 2] for some in classes), *rows[:_UNSURE]]))

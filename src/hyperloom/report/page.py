@@ -14,18 +14,16 @@ from hyperloom.errors import counted
 from hyperloom.model import Model
 from hyperloom.report import wording
 from hyperloom.report.atlas import as_json, atlas
-from hyperloom.report.confusion import class_scores, commonest_mistakes, confusion
 from hyperloom.report.curves import learning_curves
-from hyperloom.report.doubts import doubted_labels
 from hyperloom.report.highlights import highlighted_texts
 from hyperloom.report.judged import Judged
+from hyperloom.report.presentations import overview, presentation, shown_metrics
+from hyperloom.report.presentations.interface import LISTED
 from hyperloom.report.reading import Reading
+from hyperloom.report.scores import TITLES, brief, score_text
 from hyperloom.report.sizes import hyperedge_sizes
-from hyperloom.report.suggestions import worth_labelling
 from hyperloom.report.verdict import verdict
-
-_LISTED = 20
-_CLASSES_IN_MATRIX, _MISTAKES = 12, 5
+from hyperloom.tasks.scores import LOWER_IS_BETTER
 
 
 def fit_page(
@@ -35,29 +33,26 @@ def fit_page(
     metrics: dict[str, Any],
     judged: Judged,
 ) -> str:
-    """Return the report of a classifier that has just been fitted on the table `name`."""
-    doubts, wanted = doubted_labels(model), worth_labelling(model, judged.rows, _LISTED)
-    texts = highlighted_texts(model) if model.reads_texts else []
-    probabilities = model.rows.outputs.prediction[wanted]
-    rivals = np.argsort(-probabilities, axis=1, kind="stable")[:, :2]
-    scored = len(judged.rows) > 0
-    names = np.append(model.task.classes, judged.labels)
-    names[judged.truth] = judged.labels
-    found = judged.truth, judged.answers, names
+    """Return the report of a model that has just been fitted on the table `name`."""
+    view = presentation(model)
+    own, texts = view.sections(judged), highlighted_texts(model) if model.reads_texts else []
     return _render(
-        "classifier.html",
+        "fit.html",
         model,
-        pinned=[*wanted, *doubts.rows[:_LISTED], *(text.row for text in texts)],
+        pinned=[*own.rows, *(text.row for text in texts)],
         name=name,
         reading=reading,
         metrics=metrics,
+        overview=overview(model),
         verdict=verdict(model, metrics),
-        confusion=confusion(*found, _CLASSES_IN_MATRIX) if scored else None,
-        mistakes=commonest_mistakes(*found, _MISTAKES),
-        class_scores=class_scores(*found) if scored else [],
-        wanted=list(zip(wanted, rivals, strict=True)),
-        doubts=doubts,
+        cautions=view.cautions(judged),
+        scores=shown_metrics(model, metrics["metric"]),
+        bar_shares=_bar_shares,
+        lower_is_better=LOWER_IS_BETTER,
+        n_judged=len(judged.rows),
         texts=texts,
+        own_template=own.template,
+        **own.content,
     )
 
 
@@ -68,7 +63,7 @@ def embedder_page(name: str, reading: Reading, model: Model) -> str:
 
 def _render(template: str, model: Model, pinned: list[int], **sections: Any) -> str:
     if not model.reads_texts:
-        isolated = np.flatnonzero(model.context.structure.isolated())[:_LISTED].tolist()
+        isolated = np.flatnonzero(model.context.structure.isolated())[:LISTED].tolist()
         pinned = [*pinned, *isolated]
         groups = wording.weighted_groups(model)
         sections |= {"groups": groups, "sizes": hyperedge_sizes(model), "isolated": isolated}
@@ -81,21 +76,29 @@ def _render(template: str, model: Model, pinned: list[int], **sections: Any) -> 
         lstrip_blocks=True,
     )
     environment.filters |= {"shown": shown, "opening": opening, "counted": counted}
-    environment.filters |= {"percent": _percent, "grouped": "{:,}".format}
+    environment.filters |= {"percent": _percent, "grouped": "{:,}".format, "brief": brief}
     environment.filters |= {"json": as_json, "digest": _digest}
     assets = files(__package__) / "templates"
     return environment.get_template(template).render(
         sections,
         model=model,
         wording=wording,
+        titles=TITLES,
+        score_text=score_text,
         curves=learning_curves(model),
         atlas=atlas(model, pinned),
         places={row: place for place, row in enumerate(dict.fromkeys(pinned))},
-        listed=_LISTED,
+        listed=LISTED,
         version=__version__,
         style=(assets / "report.css").read_text("utf-8"),
         script=(assets / "map.js").read_text("utf-8"),
     )
+
+
+def _bar_shares(metric: str, scores: list[float]) -> list[float]:
+    """Return the lengths of some scores' bars. Errors have no bound, so the worst fills one."""
+    full = max(scores) or 1 if metric in LOWER_IS_BETTER else 1
+    return [max(score / full, 0) for score in scores]
 
 
 def _percent(share: float, digits: int = 1) -> str:

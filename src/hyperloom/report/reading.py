@@ -74,7 +74,7 @@ def _structure(model: "Model") -> list[list[str]]:
     if model.context.n_isolated:
         rows.append(["isolated", f"{counted(model.context.n_isolated, 'row')} in no hyperedge", ""])
     if model.task and (count := model.n_unreached):
-        reason = "no label reaches them, so they got the overall shares"
+        reason = "no label reaches them, so they got the average of the labels"
         rows.append(["unreached", f"{counted(count, 'row')}: {reason}", ""])
     if left_out := wording.left_out_of_given(model):
         rows.append(["left out", left_out, ""])

@@ -17,15 +17,6 @@ class Weighted(NamedTuple):
     share: float
 
 
-def overview(model: "Model") -> str:
-    """Say how many rows, labels and classes a classifier had."""
-    labelled = int((model.labels.targets >= 0).sum())
-    return (
-        f"{counted(len(model.labels.targets), 'row')}, {labelled:,} with a label to learn from, "
-        f"{counted(len(model.task.classes), 'class', 'classes')}"
-    )
-
-
 def fitted(model: "Model", seconds: float) -> str:
     """Say which classifier was fitted, and for how long."""
     epochs = (

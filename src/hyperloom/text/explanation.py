@@ -11,6 +11,8 @@ from hyperloom.text.grams import Reading
 from hyperloom.text.tokens import Tokens, sentences
 from hyperloom.text.vocabulary import Vocabulary
 
+_ANSWER_FIELDS = ("prediction", "confidence", "label")
+
 
 class Word(NamedTuple):
     """A term, with its commonest spelling in the text and all its `forms` there."""
@@ -57,9 +59,9 @@ class Explanation(NamedTuple):
 
 
 def as_dict(explanation: Any) -> dict[str, Any]:
-    """Return a named tuple as a dict, and so too the items of its lists."""
+    """Return a named tuple as a dict, and so too the items of its lists of evidence."""
     return {
-        name: [item._asdict() for item in value] if isinstance(value, list) else value
+        name: value if name in _ANSWER_FIELDS else [item._asdict() for item in value]
         for name, value in explanation._asdict().items()
     }
 

@@ -15,10 +15,10 @@ import pandas as pd
 from hyperloom.errors import InputError, Notice, notify
 from hyperloom.io.files import remembering_pipes
 from hyperloom.io.tables import Table
-from hyperloom.io.tables.labels import read_labels, read_split
-from hyperloom.report import wording
+from hyperloom.io.tables.labels import read_split
+from hyperloom.io.tables.targets import TASK_NAMES, read_target
 from hyperloom.report.judged import Judged
-from hyperloom.workflows.choices import choose_model
+from hyperloom.workflows.choices import choose, choose_model
 from hyperloom.workflows.in_memory import take_sources
 from hyperloom.workflows.inputs import open_table, read_inputs, read_texts
 from hyperloom.workflows.new_rows import answer, read_new_rows
@@ -33,6 +33,8 @@ class FitOptions(NamedTuple):
     """The options of `fit` that neither name a source nor are keywords of the model."""
 
     label: str
+    task: str | None = None
+    metric: str | None = None
     unlabeled: str | None = None
     split: str | None = None
     text: str | None = None
@@ -91,7 +93,9 @@ class FitResult(Result):
         return led_by_ids(self.inputs.ids, self.fitted.task.table(prediction))
 
     def __repr__(self) -> str:
-        return f"FitResult({self.fitted.name}: {wording.overview(self.fitted)})"
+        from hyperloom.report.presentations import overview
+
+        return f"FitResult({self.fitted.name}: {overview(self.fitted)})"
 
 
 def fit(table: Any, label: str, *, seed: int = 0, quiet: bool = False, **options: Any) -> FitResult:
@@ -111,7 +115,7 @@ def fit(table: Any, label: str, *, seed: int = 0, quiet: bool = False, **options
     quiet : bool
         Give no notices. ``verbose=True`` shows the progress.
     **options
-        Any other option of the command, such as ``group_by``, ``split``, ``model`` or ``out``, and
+        Any other option of the command, such as ``task``, ``split``, ``model`` or ``out``, and
         any keyword of the model. Those whose names an option has go into the dict ``set``.
 
     Examples
@@ -142,18 +146,19 @@ def fit_sources(sources: Sources, options: FitOptions, keywords: dict[str, Any])
         table, sources = open_table(sources, with_structure=options.text is None)
         roles = _column_roles(table, options)
         unlabeled = None if options.unlabeled is None else str(options.unlabeled)
-        labels = read_labels(table, options.label, unlabeled)
+        task = options.task and choose(options.task, TASK_NAMES, "task")
+        task, labels = read_target(table, options.label, task, unlabeled)
         split = read_split(table, options.split) if options.split else np.full(len(table), "")
         inputs = (read_inputs if options.text is None else read_texts)(table, sources, roles)
         test, validation = _marked_rows(table.name, split, pd.notna(labels))
-        y = pd.Series(labels, inputs.ids, object, table.find(options.label), copy=True)
+        y = pd.Series(labels, inputs.ids, labels.dtype, table.find(options.label), copy=True)
         y[split == "test"] = None
 
         # torch is imported only now, so that a fault in a file is reported at once.
         from hyperloom.training.checkpoints import checkpoints
         from hyperloom.workflows.evaluation import evaluate
 
-        model = _estimator(options, keywords)
+        model = _estimator(options, task, keywords)
         # Beside the folder, which gets its results all at once or not at all.
         path = f"{Path(out or '').resolve()}.checkpoint"
         saving = checkpoints(path, options.checkpoint_every, options.resume, options.force)
@@ -163,6 +168,7 @@ def fit_sources(sources: Sources, options: FitOptions, keywords: dict[str, Any])
             model.fit(inputs.X, y, validation=validation if len(validation) else None, **structure)
             metrics = {"model": model.model_name, "seconds": time.perf_counter() - start}
             fitted = record_inputs(model, inputs)
+            metrics |= {"task": task, "metric": fitted.task.metric}
             scores, judged = evaluate(fitted, labels, test)
             if members := fitted.fitted.summary.members:
                 scores["members"] = members
@@ -172,15 +178,18 @@ def fit_sources(sources: Sources, options: FitOptions, keywords: dict[str, Any])
     return result
 
 
-def _estimator(options: FitOptions, keywords: dict[str, Any]) -> "Predictor":
+def _estimator(options: FitOptions, task: str, keywords: dict[str, Any]) -> "Predictor":
     from hyperloom.distributed.group import current_group
-    from hyperloom.estimators import MODELS
-    from hyperloom.estimators.predictors import NodePredictor, TextPredictor
+    from hyperloom.estimators import MODELS, REGRESSORS
+    from hyperloom.estimators.predictors import NodePredictor, Predictor, TextPredictor
 
     of_nodes = {name: one for name, one in MODELS.items() if issubclass(one, NodePredictor)}
     of_texts = {name: one for name, one in MODELS.items() if issubclass(one, TextPredictor)}
     name = choose_model(options.model, options.text is not None, of_nodes, of_texts)
-    model = {**of_nodes, **of_texts}[name](unlabeled=None).set_params(**keywords)
+    shell = (REGRESSORS if task == "number" else MODELS).get(name)
+    if shell is None or not issubclass(shell, Predictor):
+        raise InputError(f"The model {name} predicts no numbers. Choose another, such as auto.")
+    model = shell().set_params(**{"unlabeled": None, "scoring": options.metric} | keywords)
     if current_group() and not model.recipe.distributed:
         notify(f"The model {name} trains in the first process alone. The others wait.")
     return model

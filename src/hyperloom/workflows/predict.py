@@ -31,7 +31,7 @@ def predict_to_file(
 
     estimator = load(run, rows=False).set_params(device=device)
     if estimator.model_.task is None:
-        raise InputError(f"{run} holds vectors, but no classes. Name a folder that fit wrote.")
+        raise InputError(f"{run} holds vectors, but no answers. Name a folder that fit wrote.")
     answers = answer(estimator, read_new_rows(estimator.model_, table, sources, no_structure, text))
     check_target(out, force)  # It may have appeared meanwhile.
     with replacing(out) as draft:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from hyperloom.io.cells import Cells, name_key, nested_cells, value_text
+from hyperloom.io.cells import LISTS, Cells, name_key, nested_cells, value_text
 from hyperloom.io.tables.columnar import plain_cells
 from hyperloom.io.tables.sheet import Sheet
 
@@ -44,7 +44,7 @@ def _cells(values: pd.Series) -> Cells:
         values = values.sparse.to_dense()
     # Arrow would take a text among lists for a list of its letters.
     if values.dtype == object and any(map(_is_list, values)):
-        return pa.array(map(_items, values), pa.list_(pa.large_string()))
+        return pa.array(map(_items, values), LISTS)
     with suppress(pa.ArrowException, OverflowError):
         cells = pa.array(values, from_pandas=True)
         if not isinstance(cells.type, pa.BaseExtensionType):  # Such as periods and intervals.

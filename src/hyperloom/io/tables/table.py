@@ -1,5 +1,6 @@
 """A user's table, whatever its format: named columns of exact cells that know their place."""
 
+import copy
 import difflib
 from collections import defaultdict
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from hyperloom.io.cells import (
     Cells,
     as_text,
     empty,
+    holds_lists,
     holds_numbers,
     holds_text,
     name_key,
@@ -133,6 +135,10 @@ class Table:
             )
         return cells
 
+    def lists(self, column: str) -> Cells | None:
+        """Return a column that the file stores as lists of plain values, and None for any other."""
+        return cells if holds_lists(cells := self._cells[column]) else None
+
     def text_columns(self) -> list[str]:
         """Return the columns that the file stores as text."""
         return [column for column, cells in self._cells.items() if holds_text(cells)]
@@ -144,6 +150,12 @@ class Table:
     def text(self, column: str) -> pd.Series:
         """Return a column's exact text, with ``""`` for an empty cell."""
         return self.strings(column).to_pandas().rename(column)
+
+    def with_cells(self, column: str, cells: Cells) -> "Table":
+        """Return the table with other cells in one column."""
+        changed = copy.copy(self)
+        changed._cells = self._cells | {column: cells}
+        return changed
 
     def note_near_duplicates(self, column: str, distinct: Cells, what: str) -> None:
         """Give a notice if two of a column's `distinct` values differ only in case or spacing."""

@@ -9,6 +9,7 @@ const drawn = atlas.x.length;
 // Petroff's colours for colour-blind readers (Matplotlib's "petroff10"). Their count and the shapes'
 // share no factor, so no pair repeats.
 const COLOURS = ["#3f90da", "#ffa90e", "#bd1f01", "#94a4a2", "#832db6", "#a96b59", "#e76300", "#b9ac70", "#717581", "#92dadd"];
+const SCALE = ["#440154", "#443983", "#31688e", "#21918c", "#35b779", "#90d743", "#e8d019"]; // Viridis, for ranges of numbers.
 const CORNERS = [12, 3, 4];
 const OTHER = -1, MARGIN = 18, REACH = 20, MOST_MATCHES = 6;
 
@@ -35,9 +36,10 @@ function shortened(text, longest) {
 // Drawing
 
 function mark(pen, key, [x, y], radius) {
-  const corners = CORNERS[Math.max(key, 0) % CORNERS.length];
+  const corners = CORNERS[atlas.ordered ? 0 : Math.max(key, 0) % CORNERS.length];
   const reach = radius * (1 + 4 / corners ** 2);
-  pen.fillStyle = key === OTHER ? "#ccd2da" : COLOURS[key % COLOURS.length];
+  if (atlas.ordered) pen.fillStyle = SCALE[Math.round((atlas.keys[key] * (SCALE.length - 1)) / (atlas.classes.length - 1 || 1))];
+  else pen.fillStyle = key === OTHER ? "#ccd2da" : COLOURS[key % COLOURS.length];
   pen.beginPath();
   for (let corner = 0; corner < corners; corner++) {
     const angle = (2 * Math.PI * corner) / corners;
@@ -65,7 +67,7 @@ function draw() {
     mark(pen, keyOf[row], spot, radius);
   });
   pen.globalAlpha = 1;
-  nameClasses(pen, width);
+  if (!atlas.ordered) nameClasses(pen, width);
   describe(chosenRow);
 }
 
@@ -116,9 +118,11 @@ function describe(row) {
   if (row === null) return;
   const lines = [element("p", "", isolated(atlas.ids[row], "id"))];
   if (atlas.answers) {
-    const [answer, label] = [atlas.answers, atlas.labels].map((codes) => atlas.classes[codes[row]]);
-    lines.push(element("p", "", "Answer: ", isolated(answer), ` (${atlas.percent[row]}% sure)`));
-    if (label !== undefined) lines.push(element("p", "", "Label: ", isolated(label)));
+    // Classes come as codes, which take less room, and other answers as text.
+    const answer = atlas.said?.[row] ?? atlas.classes[atlas.answers[row]];
+    const label = atlas.given?.[row] ?? atlas.classes[atlas.labels[row]];
+    lines.push(element("p", "", "Answer: ", isolated(answer), atlas.percent ? ` (${atlas.percent[row]}% sure)` : ""));
+    if (label) lines.push(element("p", "", "Label: ", isolated(label)));
   }
   const note = row < drawn ? atlas.notes[row] : "Not among the rows that the map draws.";
   if (note) lines.push(element("small", "", isolated(note)));

@@ -1,0 +1,125 @@
+"""How numbers are shown."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hyperloom.model import Model
+from hyperloom.report.judged import Judged
+from hyperloom.report.presentations.interface import LISTED, Coloring, Sections
+from hyperloom.report.scatter import error_histogram, scatter
+from hyperloom.report.scores import amount, brief
+
+_COLORS, _BANDS, _FEWEST_IN_BAND = 7, 5, 20
+
+
+class Band(NamedTuple):
+    """The rows whose answers lie in one range: their mean error, and their interval's record."""
+
+    name: str
+    rows: int
+    mae: float
+    width: float
+    coverage: float
+
+
+@dataclass(frozen=True)
+class Numbers:
+    model: Model
+
+    metrics = ("r2", "mae", "rmse", "coverage")
+
+    @property
+    def target(self) -> str:
+        targets = self.model.labels.targets
+        return f"numbers from {amount(np.nanmin(targets))} to {amount(np.nanmax(targets))}"
+
+    def cautions(self, judged: Judged) -> list[str]:
+        return []
+
+    def coloring(self) -> Coloring:
+        answers, targets = self._decisions()[:, 0], self.model.labels.targets
+        cuts, names = ranges(answers, _COLORS)
+        labels = np.where(np.isnan(targets), -1, np.digitize(targets, cuts))
+        return Coloring(np.digitize(answers, cuts), labels, names, "their answer", ordered=True)
+
+    def cards(self, rows: np.ndarray) -> dict[str, list[Any]]:
+        said = [
+            f"{amount(one)} ({_span(*ends)})" for one, *ends in self._decisions()[rows].tolist()
+        ]
+        targets = self.model.labels.targets[rows]
+        return {"said": said, "given": ["" if np.isnan(one) else amount(one) for one in targets]}
+
+    def sections(self, judged: Judged) -> Sections:
+        if not len(judged.rows):
+            return Sections("numbers.html", {}, [])
+        truth, (answers, low, high) = judged.truth, judged.answers.T
+        errors, covered = answers - truth, (low <= truth) & (truth <= high)
+        cuts, names = ranges(answers, min(_BANDS, len(truth) // _FEWEST_IN_BAND))
+        codes = np.digitize(answers, cuts)
+        bands = [
+            Band(
+                name,
+                rows.sum(),
+                *(part[rows].mean() for part in (abs(errors), high - low, covered)),
+            )
+            for code, name in enumerate(names)
+            if (rows := codes == code).any()
+        ]
+        worst = np.argsort(-abs(errors), kind="stable")[:LISTED]
+        content = {
+            "scatter": scatter(truth, answers, covered, self.model.task.shift is not None),
+            "errors": error_histogram(errors),
+            "bands": bands,
+            "worst": [
+                (
+                    judged.rows[i],
+                    amount(truth[i]),
+                    f"{amount(answers[i])} ({_span(low[i], high[i])})",
+                )
+                for i in worst
+            ],
+        }
+        return Sections("numbers.html", content, judged.rows[worst].tolist())
+
+    def label(self, value: Any) -> str:
+        return amount(value, 6)
+
+    def answer(self, value: Any, confidence: float | None) -> str:
+        return amount(value)
+
+    def legend(self, value: Any) -> str:
+        return (
+            "Weights are in the label's units. Positive ones raise the answer, negative lower it."
+        )
+
+    def tally(self, labels: Mapping[Any, int]) -> str:
+        ((mean, count),) = labels.items()
+        return f"{count:,} labelled, with a mean of {amount(mean)}"
+
+    def _decisions(self) -> np.ndarray:
+        return self.model.task.decisions(self.model.rows.outputs.prediction)
+
+
+def ranges(values: np.ndarray, count: int) -> tuple[list[float], list[str]]:
+    """Return round cuts that part `values` into about equal shares, and the names of the shares.
+
+    >>> ranges(np.arange(100.0), 3)
+    ([33.0, 66.0], ['under 33', '33 to 66', '66 or more'])
+    """
+    cuts = np.quantile(values, np.linspace(0, 1, max(count, 1) + 1)[1:-1])
+    cuts = np.unique(cuts[cuts > values.min()])
+    for digits in range(2, 16):
+        if len(rounded := sorted({float(f"{cut:.{digits}g}") for cut in cuts})) == len(cuts):
+            break
+    if not (texts := [brief(cut, digits + 1) for cut in rounded]):
+        return [], ["all"]
+    between = (f"{low} to {high}" for low, high in pairwise(texts))
+    return rounded, [f"under {texts[0]}", *between, f"{texts[-1]} or more"]
+
+
+def _span(low: float, high: float) -> str:
+    return f"{amount(low)} to {amount(high)}"
