@@ -28,7 +28,7 @@ from hyperloom.tasks import Split, Task
 from hyperloom.tasks.scores import scores_of
 from hyperloom.text.explanation import Credit
 from hyperloom.text.grams import Reading
-from hyperloom.training.progress import tracked
+from hyperloom.progress import tracked
 
 _ENOUGH_ROWS, _FOLDS = 150, 5
 """With fewer validation rows than this, further folds of the labels are held out in turn."""

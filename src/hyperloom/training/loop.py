@@ -15,7 +15,7 @@ from hyperloom.nn.randomness import generator
 from hyperloom.tasks.losses import Batch, Loss
 from hyperloom.training.adam import Adam
 from hyperloom.training.checkpoints import Record, current_checkpointer
-from hyperloom.training.progress import progress_bar
+from hyperloom.progress import progress_bar
 from hyperloom.training.state import as_tensors, load_state_dict, state_dict
 
 Share: TypeAlias = Callable[[np.ndarray], np.ndarray]
