@@ -103,7 +103,7 @@ def test_parquet_with_a_footer_on_which_arrow_can_abort():
         read_table(Path(__file__).with_name("damaged-footer.parquet"))
 
 
-def test_lists_in_parquet_are_not_read_but_refused_when_used(tmp_path):
+def test_lists_in_parquet_are_refused_as_plain_values(tmp_path):
     pyarrow.parquet.write_table(pa.table({"tags": [["a"]], "x.y": ["b"]}), tmp_path / "a.pq")
     table = read_table(tmp_path / "a.pq")
     assert table.text("x.y").tolist() == ["b"]
@@ -145,3 +145,14 @@ def test_arrows_readers_hold_nothing_that_python_owns():
     buffer = arrow_buffer(data)
     assert sys.getrefcount(data) == references
     assert buffer.to_pybytes() == arrow_buffer(data.decode()).to_pybytes() == data
+
+
+@pytest.mark.parametrize(("item", "count"), [("x" * 10_000, 500), ("x", 500_000)], ids="ab")
+def test_a_list_in_parquet_that_would_fill_the_memory_stays_unread(
+    tmp_path, monkeypatch, item, count
+):
+    monkeypatch.setattr("hyperloom.io.limits.MAX_UNPACKED", 2**20)
+    items = pa.DictionaryArray.from_arrays(np.zeros(count, np.int8), [item])
+    tags = pa.ListArray.from_arrays([0, count], items)
+    pyarrow.parquet.write_table(pa.table({"tags": tags, "x": [1]}), tmp_path / "a.pq")
+    assert read_table(tmp_path / "a.pq").lists("tags") is None

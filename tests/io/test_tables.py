@@ -284,8 +284,8 @@ def test_parquet_cells_read_as_they_would_be_typed(tmp_path):
     }
 
 
-def test_json_lines_keep_long_ids_and_refuse_lists_only_when_used(table_of):
-    lines = '{"id": 12345678901234567890, "x": 7.0, "tags": [1]}\n\n{"id": "007"}\n'
+def test_json_lines_keep_long_ids_and_refuse_objects_only_when_used(table_of):
+    lines = '{"id": 12345678901234567890, "x": 7.0, "tags": [{}]}\n\n{"id": "007"}\n'
     table = table_of(lines, "data.jsonl")
     assert table.text("id").tolist() == ["12345678901234567890", "007"]
     assert table.text("x").tolist() == ["7", ""]

@@ -20,6 +20,7 @@ from hyperloom.memory import explaining_exhaustion
 from hyperloom.model import Model
 from hyperloom.nn.randomness import seeded
 from hyperloom.persist import files
+from hyperloom.pretrained.vectors import encoding_on
 from hyperloom.settings.common import Settings
 from hyperloom.settings.rules import check_settings
 from hyperloom.tasks import Regression, Task
@@ -119,7 +120,8 @@ class Estimator(BaseEstimator, Settings):
 
     def _outputs(self, X: Any, hypergraph: Any = None, no_structure: bool = False) -> Outputs:
         check_is_fitted(self)
-        return self.model_.predict(X, hypergraph, no_structure, resolve_device(self.device))
+        with encoding_on(device := resolve_device(self.device), self.verbose):
+            return self.model_.predict(X, hypergraph, no_structure, device)
 
     def _restore(self, state: dict[str, Any], context: Any, task: Task) -> Fitted:
         """Return the `Fitted` that was saved with this estimator's keywords."""

@@ -16,6 +16,7 @@ from hyperloom.learners.embedding import FittedEmbedding, embedding_context, fit
 from hyperloom.memory import explaining_exhaustion
 from hyperloom.model import FittedRows, Model
 from hyperloom.ops.primitives import as_operand
+from hyperloom.pretrained.vectors import encoding_on
 from hyperloom.settings.nodes import EmbedderSettings
 
 
@@ -67,7 +68,7 @@ class Embedder(
             raise InputError("Pass the hypergraph by name, as in fit(X, hypergraph=hg).")
         settings, run = self._start()
         data = align(X, None, hypergraph)
-        with explaining_exhaustion():
+        with explaining_exhaustion(), encoding_on(run.device, run.verbose):
             context = embedding_context(data, settings, run.seed)
         with self._training(run, lambda: [data.row_ids, data.hypergraph, context.views.matrices]):
             fitted = fit_embedding(settings, context, run)

@@ -27,6 +27,7 @@ from hyperloom.learners.recipes import RECIPES, Recipe
 from hyperloom.learners.unreached import held_out_with_prior
 from hyperloom.memory import check_memory, explaining_exhaustion
 from hyperloom.model import FittedRows, Labels, Model
+from hyperloom.pretrained.vectors import encoding_on
 from hyperloom.settings.common import LabelSettings, ViewSettings
 from hyperloom.settings.texts import TextSettings
 from hyperloom.tasks import Classification, Regression, Split, Tagging, Task
@@ -132,7 +133,7 @@ class Predictor(Estimator, LabelSettings):
 
     def _fit(self, data: Data, split: Split, groups: Any, time: Any, run: Run) -> Model:
         """Choose the rows to hold out, and train."""
-        inputs = self._encode(data)
+        inputs = self._encode(data, run)
         split = choose_split(split, data, inputs, groups, time, run.seed)
         if time is None or not len(split.validation):
             return self._train(data, inputs, split, run)
@@ -143,7 +144,7 @@ class Predictor(Estimator, LabelSettings):
             using_checkpointer(Checkpointer(None)),
             warnings.catch_warnings(action="ignore", category=Notice),
         ):
-            first = self._train(past, self._encode(past), earlier, run.halved())
+            first = self._train(past, self._encode(past, run), earlier, run.halved())
             found = first.predict(self._as_request(new), new.hypergraph, False, run.device)
         return self._train(data, inputs, split, run, (first.task, found.prediction))
 
@@ -187,7 +188,7 @@ class Predictor(Estimator, LabelSettings):
         model = Model(self.model_name, self, task, fitted, rows, scores)
         return model if len(matrices) else model.with_prior()
 
-    def _encode(self, data: Data) -> Any:
+    def _encode(self, data: Data, run: Run) -> Any:
         """Return the encoded views, or the texts."""
         raise NotImplementedError
 
@@ -279,9 +280,9 @@ class NodePredictor(Predictor, NodeAttributes, ViewSettings):
         row = position_of(id, self.nodes_)
         return explain_row(self.model_, row, resolve_device(self.device))
 
-    def _encode(self, data: Data) -> Views:
-        with explaining_exhaustion():
-            return Views.fit(data.views, self.scale)
+    def _encode(self, data: Data, run: Run) -> Views:
+        with explaining_exhaustion(), encoding_on(run.device, run.verbose):
+            return Views.fit(data.views, self.scale, self.columns, self.encoders)
 
     def _contexts(self, data: Data, inputs: Views, split: Split, run: Run) -> tuple[Contexts, Any]:
         check_memory(vars(self), data.n_rows, inputs.width, split.task.n_outputs, run.device)
@@ -332,7 +333,7 @@ class TextPredictor(Predictor, TextSettings):
         check_is_fitted(self)
         return explain_text(self.model_, text, resolve_device(self.device))
 
-    def _encode(self, data: Data) -> np.ndarray:
+    def _encode(self, data: Data, run: Run) -> np.ndarray:
         return data.views[Views.SINGLE]
 
     _as_request = _encode

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
+from hyperloom.explanation.cells import cells_of
 from hyperloom.explanation.evidence import NodeExplanation
 from hyperloom.explanation.names import Names
 from hyperloom.explanation.shapley import shapley_values
@@ -44,7 +45,7 @@ def explain_row(model: Model, row: int, device: torch.device) -> NodeExplanation
         label=names.label(row),
         hyperedges=[names.hyperedge(*item) for item in _ranked(around.edges, edge_weights)],
         members=[names.member(around.members[i], weight, shared_with(i)) for i, weight in members],
-        features=[names.feature(*one) for one in _ranked(probe.features.indices, feature_weights)],
+        features=[names.feature(*one) for one in _ranked(attribution.cells, feature_weights)],
     )
 
 
@@ -65,18 +66,22 @@ class _Attribution:
         # Where there is too much to weigh, how firmly the members were answered picks what is.
         neutral = model.task.link.predict(np.zeros(model.task.n_outputs))[output]
         self._leaning = model.rows.outputs.prediction[self._around.members, output] - neutral
+        context = model.context
+        cells = cells_of(context.views, context.feature_views, probe.features.indices, probe.row)
+        # The features that stand for one thing are kept or left out together.
+        self.cells, self._cell_of = np.unique(cells, return_inverse=True)
 
     def of_own_parts(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return the weights of the row's hyperedges and of its non-zero features."""
-        n_edges, n_features = len(self._around.edges), self._probe.features.nnz
-        trials = self._trials(n_edges + n_features)
+        """Return the weights of the row's hyperedges and of its `cells`."""
+        n_edges, n_features = len(self._around.edges), len(self.cells)
+        trials = self._trials(n_edges + len(self._cell_of))
         most = min(_MOST_OF_A_KIND, trials // 8)
         strengths = self._around.own * self._around.links.weights[self._around.edges]
         edges = _largest(self._around.shares(strengths) @ self._leaning, most)
         features = _largest(self._alone(), most) if n_features > most else np.arange(n_features)
 
         def value(masks: np.ndarray) -> np.ndarray:
-            return self._strength(Variants(masks[:, n_edges:], masks[:, :n_edges]))
+            return self._strength(Variants(masks[:, n_edges + self._cell_of], masks[:, :n_edges]))
 
         weights = np.zeros(n_edges + n_features)
         wanted = np.concatenate([edges, n_edges + features])
@@ -108,8 +113,8 @@ class _Attribution:
 
     def _alone(self) -> np.ndarray:
         """Return what each feature does on its own, which costs little however many there are."""
-        count = self._probe.features.nnz
-        masks = sp.eye_array(count + 1, count, format="csr", dtype=bool)
+        count = len(self.cells)
+        masks = sp.eye_array(count + 1, count, format="csr", dtype=bool)[:, self._cell_of]
         found = self._strength(Variants(masks, None))
         return found[:-1] - found[-1]
 

@@ -1,8 +1,8 @@
 """From a user's arrays and tables to the matrix that a network reads."""
 
-from hyperloom.features.columns import describe_columns, infer_kind
+from hyperloom.features.columns import FEATURIZERS, describe_columns, infer_kind
 from hyperloom.features.encoder import Encoder
-from hyperloom.features.featurizers import FEATURIZERS, Featurizer, NumberFeaturizer
+from hyperloom.features.featurizers import Featurizer, NumberFeaturizer
 from hyperloom.features.views import Family, Views
 
 __all__ = [

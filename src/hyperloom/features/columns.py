@@ -1,17 +1,41 @@
 """Decide what each column of a DataFrame holds, and put their features side by side."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from hyperloom.arrays import Matrix
 from hyperloom.errors import InputError, notify
-from hyperloom.features.featurizers import FEATURIZERS, Featurizer, NumberFeaturizer
+from hyperloom.features.featurizers import (
+    CategoryFeaturizer,
+    CodeFeaturizer,
+    DateFeaturizer,
+    Featurizer,
+    NumberFeaturizer,
+)
+from hyperloom.features.lists import ListFeaturizer
+from hyperloom.features.pretrained import PretrainedFeaturizer
+from hyperloom.features.words import WordFeaturizer
 
+_LEFT_OUT = ("empty", "unique")
+_MOST_CODES = 32
+"""More columns of whole numbers than this are measurements, such as pixels."""
 _FEW_CELLS = 1 << 18
 _PLAIN_TYPES = {np.dtype(code) for code in "?" + np.typecodes["AllInteger"] + "efd"}
+
+
+FEATURIZERS: dict[str, type[Featurizer]] = {
+    "code": CodeFeaturizer,
+    "number": NumberFeaturizer,
+    "date": DateFeaturizer,
+    "list": ListFeaturizer,
+    "text": WordFeaturizer,
+    "category": CategoryFeaturizer,
+}
+"""Each kind by its name in options and model files. The first that accepts a column gets it."""
 
 
 class Column(NamedTuple):
@@ -19,19 +43,28 @@ class Column(NamedTuple):
 
     name: Hashable
     kind: str
-    """A key of `FEATURIZERS`, or why it is left out: ``empty`` or ``unique``."""
+    """A key of `FEATURIZERS`, ``image``, or why it is left out: ``empty`` or ``unique``."""
     gaps: int = 0
-    featurizer: Featurizer | None = None
+    featurizer: Featurizer | PretrainedFeaturizer | None = None
+    """None where it is left out, or where its features are in a view of their own."""
 
     @property
     def used(self) -> bool:
-        return self.featurizer is not None
+        return self.kind not in _LEFT_OUT
+
+    @property
+    def parts(self) -> list[Any]:
+        """Its featurizers in this view."""
+        if isinstance(self.featurizer, CodeFeaturizer):
+            return [self.featurizer.number, self.featurizer]
+        return [self.featurizer] if self.featurizer else []
 
     @classmethod
-    def fit(cls, values: pd.Series) -> "Column":
-        if (kind := infer_kind(values)) not in FEATURIZERS:
+    def fit(cls, values: pd.Series, kind: str) -> "Column":
+        if kind in _LEFT_OUT:
             return cls(values.name, kind)
-        return cls(values.name, kind, int(values.isna().sum()), FEATURIZERS[kind].fit(values))
+        featurizer = FEATURIZERS[kind].fit(values) if kind in FEATURIZERS else None
+        return cls(values.name, kind, int(values.isna().sum()), featurizer)
 
     def state(self) -> dict[str, Any]:
         fitted = self.featurizer.state() if self.featurizer else {}
@@ -39,9 +72,11 @@ class Column(NamedTuple):
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Column":
-        kind = state["kind"]
-        featurizer = None if kind in ("empty", "unique") else FEATURIZERS[kind].from_state(state)
-        return cls(state["name"], kind, state["gaps"], featurizer)
+        column = cls(state["name"], state["kind"], state["gaps"])
+        if not column.used or state.keys() <= set(cls._fields):
+            return column
+        read: Any = PretrainedFeaturizer if "encoder" in state else FEATURIZERS[column.kind]
+        return column._replace(featurizer=read.from_state(state))
 
 
 def infer_kind(values: pd.Series) -> str:
@@ -51,16 +86,23 @@ def infer_kind(values: pd.Series) -> str:
     return next((kind for kind, found in FEATURIZERS.items() if found.accepts(values)), "unique")
 
 
-def describe_columns(frame: pd.DataFrame) -> list[Column]:
-    """Decide how to read each column."""
+def describe_columns(
+    frame: pd.DataFrame, named: Mapping[Hashable, str] | None = None
+) -> list[Column]:
+    """Decide how to read each column, unless the user has `named` its kind."""
     check_names(frame)
-    columns = [Column.fit(values) for _, values in frame.infer_objects().items()]
-    if unique := [column.name for column in columns if column.kind == "unique"]:
+    cells, named = dict(frame.infer_objects().items()), named or {}
+    kinds = {name: infer_kind(values) for name, values in cells.items() if name not in named}
+    if len(codes := [name for name, kind in kinds.items() if kind == "code"]) > _MOST_CODES:
+        kinds |= dict.fromkeys(codes, "number")
+    for name in cells.keys() & named.keys():
+        kinds[name] = "empty" if cells[name].isna().all() else named[name]
+    if unique := [name for name, kind in kinds.items() if kind == "unique"]:
         notify(
-            f"Left out the columns {unique[:12]}: most rows differ, as in ids or free text. If "
-            "they hold numbers or dates, convert them. Texts need --text, or a classifier of texts."
+            f"Left out the columns {unique[:12]}: most rows differ, as in ids or names. To use "
+            "one, give its kind with --column NAME=KIND (in Python, columns=)."
         )
-    return columns
+    return [Column.fit(values, kinds[name]) for name, values in cells.items()]
 
 
 def check_names(frame: pd.DataFrame) -> None:
@@ -71,11 +113,11 @@ def check_names(frame: pd.DataFrame) -> None:
 
 def featurizers(columns: list[Column], scaled: bool) -> dict[Hashable, Featurizer]:
     """Return, by column name, the featurizers whose features get scaled, or else the others."""
-    return {c.name: c.featurizer for c in columns if c.featurizer and c.featurizer.scaled == scaled}
+    return {c.name: f for c in columns for f in c.parts if (f.place == "numbers") == scaled}
 
 
-def featurize(frame: pd.DataFrame, columns: list[Column]) -> tuple[np.ndarray, sp.csr_array]:
-    """Return the dense features that are yet to be scaled, and the sparse ones that follow them."""
+def featurize(frame: pd.DataFrame, columns: list[Column]) -> tuple[np.ndarray, Matrix]:
+    """Return the dense features that are yet to be scaled, and those that follow as they are."""
     numeric = featurizers(columns, scaled=True)
     ready = _plain_numbers(frame, numeric) if frame.size <= _FEW_CELLS else {}
     numbers, start = np.empty((sum(f.n_features for f in numeric.values()), len(frame))), 0
@@ -83,6 +125,8 @@ def featurize(frame: pd.DataFrame, columns: list[Column]) -> tuple[np.ndarray, s
         block = ready[name] if name in ready else featurizer.transform(frame[name]).T
         numbers[start : (start := start + featurizer.n_features)] = block
     blocks = [f.transform(frame[name]) for name, f in featurizers(columns, scaled=False).items()]
+    if len(blocks) == 1:
+        return numbers.T, blocks[0]
     nothing = sp.csr_array((len(frame), 0), dtype=np.float32)
     return numbers.T, sp.hstack(blocks, format="csr") if blocks else nothing
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -34,21 +35,28 @@ class Encoder:
     gain: float
     row_length: float
     """The usual length of an encoded row; 1 without scaling."""
+    source: str | None = None
+    """For the view of one column, the name of the table that holds it."""
 
     @classmethod
-    def fit(cls, view: Any, name: str, scale: bool) -> tuple["Encoder", Matrix]:
+    def fit(
+        cls, view: Any, name: str, scale: bool, columns: list[Column] | None = None
+    ) -> tuple["Encoder", Matrix]:
         """Return the encoder of a matrix or DataFrame, and the float32 matrix that it makes."""
-        columns = describe_columns(view) if isinstance(view, pd.DataFrame) else None
+        if columns is None and isinstance(view, pd.DataFrame):
+            columns = describe_columns(view)
         x, categories = _blocks(view, name, columns)
         sparse = mostly_zero(x)
         x = to_sparse(x) if sparse else dense(x)
-        sparse |= categories.shape[1] > max(_DENSE_INDICATORS, 4 * x.shape[1])
+        wide = categories.shape[1] > max(_DENSE_INDICATORS, 4 * x.shape[1])
+        sparse |= wide and sp.issparse(categories)
         n_inputs = x.shape[1] if columns is None else len(columns)
         scaler, length = Scaler.fit(x) if scale else None, 1.0
         if scaler is not None:
             # A scaled number and a category each add about 1 to a row's squared length.
             numbers = 1 if scaler.counts else x.size / x.shape[0]
-            length = max(numbers + len(featurizers(columns or [], scaled=False)), 1) ** 0.5
+            others = featurizers(columns or [], scaled=False).values()
+            length = max(numbers + sum(getattr(f, "strength", 1) ** 2 for f in others), 1) ** 0.5
         wanted = min(length, _ROW_LENGTH)
         encoder = cls(name, columns, n_inputs, scaler, sparse, wanted / length, wanted)
         return encoder, encoder._join(x, categories)
@@ -59,7 +67,8 @@ class Encoder:
             check_names(view)
             missing = [c.name for c in self.columns if c.used and c.name not in view.columns]
             if missing:
-                raise InputError(f"{self.name} lacks {missing}, which the model was fitted with.")
+                table = self.source or self.name
+                raise InputError(f"{table} lacks {missing}, which the model was fitted with.")
             return self._join(*_blocks(view, self.name, self.columns))
         shape = np.shape(view)
         if len(shape) == 2 and shape[1] != self.n_inputs:
@@ -82,8 +91,8 @@ class Encoder:
             value = self.scaler.undo(feature, encoded / self.gain)
         if self.columns is None:
             return feature, NumberFeaturizer(fill=0).describe(0, value)
-        in_order = featurizers(self.columns, scaled=True) | featurizers(self.columns, scaled=False)
-        for name, featurizer in in_order.items():
+        in_order = (featurizers(self.columns, scaled).items() for scaled in (True, False))
+        for name, featurizer in chain.from_iterable(in_order):
             if feature < featurizer.n_features:
                 return name, featurizer.describe(feature, value)
             feature -= featurizer.n_features
@@ -94,7 +103,7 @@ class Encoder:
         columns = self.columns or []
         spans, start = [], sum(f.n_features for f in featurizers(columns, scaled=True).values())
         for column in columns:
-            if column.featurizer and not column.featurizer.scaled:
+            if column.featurizer and column.featurizer.place == "indicators":
                 spans.append((column, slice(start, start := start + column.featurizer.n_features)))
         return spans
 
@@ -113,13 +122,13 @@ class Encoder:
         }
         return cls(**state | parts)
 
-    def _join(self, x: Matrix, categories: sp.csr_array) -> Matrix:
+    def _join(self, x: Matrix, categories: Matrix) -> Matrix:
         if disk.on_disk(x) and not self.sparse:
             # Only a matrix stays on disk, and a matrix has no categories.
             return disk.spilled(self._encode(block, categories) for block in disk.blocks(x))
         return self._encode(x, categories)
 
-    def _encode(self, x: Matrix, categories: sp.csr_array) -> Matrix:
+    def _encode(self, x: Matrix, categories: Matrix) -> Matrix:
         if self.scaler is not None:
             x = self.scaler(x)
         elif x.dtype != np.float32:
@@ -128,7 +137,7 @@ class Encoder:
         if categories.shape[1] and self.sparse:
             x = sp.hstack([x, categories], format="csr")
         elif categories.shape[1]:
-            x = np.hstack([x, categories.toarray()])
+            x = np.hstack([x, dense(categories)])
         if self.gain != 1:
             x *= self.gain  # Only ever the scaler's copy.
         return _with_narrow_indices(x) if self.sparse else x
@@ -141,7 +150,7 @@ def _with_narrow_indices(x: sp.csr_array) -> sp.csr_array:
     return sp.csr_array((x.data, indices, offsets), shape=x.shape)
 
 
-def _blocks(view: Any, name: str, columns: list[Column] | None) -> tuple[Matrix, sp.csr_array]:
+def _blocks(view: Any, name: str, columns: list[Column] | None) -> tuple[Matrix, Matrix]:
     """Return a view's numbers, and the indicators of its categories."""
     if columns is not None:
         return featurize(view, columns)

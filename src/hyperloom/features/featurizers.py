@@ -1,24 +1,27 @@
-"""The kinds of column. Each is one class, and one entry of `FEATURIZERS`."""
+"""What a kind of column must do, and the plain kinds: numbers, dates, categories and codes."""
 
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, ClassVar, Literal, Protocol, Self
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
 from hyperloom.arrays import Matrix
-from hyperloom.errors import InputError, counted, notify
+from hyperloom.errors import counted, notify
+from hyperloom.features.conversions import as_days, as_numbers, as_text, type_of_objects
 from hyperloom.features.statistics import robust_moments
 
-_FEW_VALUES = 10
+FEW_VALUES = 10
 """A column with no more values than this is never taken for ids."""
 _REPEATED_SHARE = 0.25
 """Text is a category if at least this share of its cells have a value that repeats."""
 _ALL_CATEGORIES = 500
 """Beyond this many categories in a column, a value needs two rows to get a feature."""
+_FAINT = 0.1
+"""The indicator of a whole number that may well be a quantity."""
 _NUMBER_OBJECTS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
 # A serial number, or an index saved along with a table, gives away how the file was sorted.
 _SERIAL = re.compile(
@@ -28,14 +31,23 @@ _SERIAL = re.compile(
 )
 
 
+Place = Literal["numbers", "indicators", "view"]
+"""Where a kind's features go.
+
+numbers
+    They are dense, and scaled with the table's other numbers.
+indicators
+    They are sparse, and a row of them has at most length 1. Rows in which the same one is positive
+    share a value, so they make a `Family`.
+view
+    They make a view of their own, which is weighed and gets hyperedges. A row has length 1.
+"""
+
+
 class Featurizer(Protocol):
     """Turns one column into features. It sees no label, and does not change once it is fitted."""
 
-    scaled: ClassVar[bool]
-    """Whether its features are dense numbers, which are then scaled with the table's others.
-
-    If not, they are sparse and used as they are, so a row of them should have about length 1.
-    """
+    place: ClassVar[Place]
 
     @classmethod
     def accepts(cls, values: pd.Series) -> bool:
@@ -69,25 +81,25 @@ class NumberFeaturizer:
 
     fill: float
 
-    scaled: ClassVar[bool] = True
+    place: ClassVar[Place] = "numbers"
     n_features: ClassVar[int] = 1
 
     @classmethod
     def accepts(cls, values: pd.Series) -> bool:
-        if values.dtype.kind not in "biufm" and _type_of_objects(values) not in _NUMBER_OBJECTS:
+        if values.dtype.kind not in "biufm" and type_of_objects(values) not in _NUMBER_OBJECTS:
             return False
         if not _SERIAL.fullmatch(str(values.name)):
             return True
-        known = _as_numbers(values.dropna())
-        return bool((known % 1).any()) or not len(np.unique(known)) == len(known) > _FEW_VALUES
+        known = as_numbers(values.dropna())
+        return bool((known % 1).any()) or not len(np.unique(known)) == len(known) > FEW_VALUES
 
     @classmethod
     def fit(cls, values: pd.Series) -> Self:
-        numbers = _as_numbers(values)
+        numbers = as_numbers(values)
         return cls(float(robust_moments(numbers[~np.isnan(numbers), None]).mean[0]))
 
     def transform(self, values: pd.Series) -> Matrix:
-        numbers = _as_numbers(values)
+        numbers = as_numbers(values)
         return np.where(np.isnan(numbers), self.fill, numbers)[:, None]
 
     def describe(self, feature: int, value: float | None) -> Any:
@@ -107,19 +119,19 @@ class DateFeaturizer:
 
     days: NumberFeaturizer
 
-    scaled: ClassVar[bool] = True
+    place: ClassVar[Place] = "numbers"
     n_features: ClassVar[int] = 1
 
     @classmethod
     def accepts(cls, values: pd.Series) -> bool:
-        return values.dtype.kind == "M" or _type_of_objects(values) in ("date", "datetime")
+        return values.dtype.kind == "M" or type_of_objects(values) in ("date", "datetime")
 
     @classmethod
     def fit(cls, values: pd.Series) -> Self:
-        return cls(NumberFeaturizer.fit(_as_days(values)))
+        return cls(NumberFeaturizer.fit(as_days(values)))
 
     def transform(self, values: pd.Series) -> Matrix:
-        return self.days.transform(_as_days(values))
+        return self.days.transform(as_days(values))
 
     def describe(self, feature: int, value: float | None) -> Any:
         return None if value is None else str(np.datetime64(round(24 * value) // 24, "D"))
@@ -138,18 +150,18 @@ class CategoryFeaturizer:
 
     categories: tuple[str, ...]
 
-    scaled: ClassVar[bool] = False
+    place: ClassVar[Place] = "indicators"
 
     @classmethod
     def accepts(cls, values: pd.Series) -> bool:
-        counts = _as_text(values).value_counts()
+        counts = as_text(values).value_counts()
         return (
-            len(counts) <= _FEW_VALUES or counts[counts > 1].sum() >= _REPEATED_SHARE * counts.sum()
+            len(counts) <= FEW_VALUES or counts[counts > 1].sum() >= _REPEATED_SHARE * counts.sum()
         )
 
     @classmethod
     def fit(cls, values: pd.Series) -> Self:
-        counts = _as_text(values).value_counts().sort_index()
+        counts = as_text(values).value_counts().sort_index()
         counts = counts.sort_values(ascending=False, kind="stable")
         return cls(tuple(counts.index[: max(_ALL_CATEGORIES, (counts > 1).sum())].tolist()))
 
@@ -158,7 +170,7 @@ class CategoryFeaturizer:
         return len(self.categories)
 
     def transform(self, values: pd.Series) -> Matrix:
-        cells, texts = _as_text(values).array.factorize()
+        cells, texts = as_text(values).array.factorize()
         codes = np.array([*(self._features.get(text, -1) for text in texts.tolist()), -1])[cells]
         known = codes >= 0
         unknown = cells[~known & (cells >= 0)]
@@ -168,8 +180,7 @@ class CategoryFeaturizer:
                 f"Column {values.name!r} has {counted(len(unknown), 'value')} not seen at fit, "
                 f"such as {texts[unknown[0]]!r}. They count as gaps."
             )
-        entries = (np.ones(known.sum(), np.float32), codes[known], np.append(0, known.cumsum()))
-        return sp.csr_array(entries, shape=(len(values), self.n_features))
+        return _indicators(codes, known, self.n_features)
 
     def describe(self, feature: int, value: float | None) -> Any:
         return self.categories[feature]
@@ -187,59 +198,67 @@ class CategoryFeaturizer:
         return {category: feature for feature, category in enumerate(self.categories)}
 
 
-FEATURIZERS: dict[str, type[Featurizer]] = {
-    "number": NumberFeaturizer,
-    "date": DateFeaturizer,
-    "category": CategoryFeaturizer,
-}
-"""Each kind by its name in summaries and model files. The first that accepts a column gets it."""
+@dataclass(frozen=True, eq=False)
+class CodeFeaturizer:
+    """Whole numbers that repeat: an indicator for each such value, beside the `number` itself.
+
+    Without labels, an age cannot be told from a shop's number. So where the values follow one
+    another in even steps, or are round, their indicators are faint: they still say which rows
+    share a value, but hardly move a distance or a network.
+    """
+
+    number: NumberFeaturizer
+    codes: np.ndarray
+    strength: float
+
+    place: ClassVar[Place] = "indicators"
+
+    @classmethod
+    def accepts(cls, values: pd.Series) -> bool:
+        if values.dtype.kind not in "iuf" and type_of_objects(values) not in _NUMBER_OBJECTS:
+            return False
+        known = as_numbers(values)
+        known = known[~np.isnan(known)]
+        # A column of mostly zeros holds counts or amounts.
+        if (known != np.floor(known)).any() or 2 * np.count_nonzero(known) < len(known):
+            return False
+        counts = np.unique(known, return_counts=True)[1]
+        repeated = counts[counts > 1]
+        return len(repeated) > FEW_VALUES and 2 * repeated.sum() >= len(known)
+
+    @classmethod
+    def fit(cls, values: pd.Series) -> Self:
+        distinct, counts = np.unique(as_numbers(values.dropna()), return_counts=True)
+        # The commonest values, since a quantity's rare ones lie far apart too.
+        usual = np.argsort(-counts, kind="stable")[: max(FEW_VALUES, (counts > 1).sum() // 2)]
+        steps = np.diff(distinct, append=np.inf)[usual]
+        even = 2 * np.unique(steps, return_counts=True)[1].max() >= len(steps)
+        rounded = 2 * np.count_nonzero(distinct[usual] % 10) <= len(usual)
+        strength = _FAINT if even or rounded else 1.0
+        return cls(NumberFeaturizer.fit(values), distinct[counts > 1], strength)
+
+    @property
+    def n_features(self) -> int:
+        return len(self.codes)
+
+    def transform(self, values: pd.Series) -> Matrix:
+        numbers = as_numbers(values)
+        places = np.searchsorted(self.codes, numbers)
+        known = np.append(self.codes, np.nan)[places] == numbers
+        return _indicators(places, known, self.n_features, self.strength)
+
+    def describe(self, feature: int, value: float | None) -> Any:
+        return self.number.describe(0, float(self.codes[feature]))
+
+    def state(self) -> dict[str, Any]:
+        return self.number.state() | {"codes": self.codes, "strength": self.strength}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        return cls(NumberFeaturizer.from_state(state), state["codes"], state["strength"])
 
 
-def _type_of_objects(values: pd.Series) -> str | None:
-    return pd.api.types.infer_dtype(values) if values.dtype == object else None
-
-
-def _as_text(values: pd.Series) -> pd.Series:
-    if isinstance(values.dtype, pd.StringDtype):
-        return values
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        values = values.astype(object).infer_objects()
-    if values.dtype.kind == "f":
-        # A column of codes turns into floats as soon as it has a gap, and 7.0 is the category 7.
-        values = values.convert_dtypes()
-    return values.astype("string")
-
-
-def _as_numbers(values: pd.Series) -> np.ndarray:
-    if values.dtype.kind == "M" and values.notna().any():
-        raise _changed_kind(values, "numbers", f"its type is {values.dtype}")
-    if values.dtype.kind == "m":
-        values = values / pd.Timedelta(days=1)
-    try:
-        numbers = values.to_numpy(dtype=np.float64, na_value=np.nan)
-    except (TypeError, ValueError) as error:
-        raise _changed_kind(values, "numbers", error) from None
-    if np.isinf(numbers).any():
-        raise InputError(
-            f"Column {values.name!r} has an infinite value at row {np.isinf(numbers).argmax()}. "
-            "Replace it with a number or a gap."
-        )
-    return numbers
-
-
-def _as_days(values: pd.Series) -> pd.Series:
-    if values.dtype.kind in "biuf" and values.notna().any():
-        raise _changed_kind(values, "dates", f"its type is {values.dtype}")
-    # Plain dates skip the half millisecond that pandas takes to set out.
-    if not isinstance(values.dtype, np.dtypes.DateTime64DType):
-        try:
-            values = pd.to_datetime(values, utc=True, format="ISO8601").dt.tz_localize(None)
-        except (TypeError, ValueError) as error:
-            raise _changed_kind(values, "dates", error) from None
-    days = (values.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "D")
-    return pd.Series(days, name=values.name)
-
-
-def _changed_kind(values: pd.Series, kind: str, cause: object) -> InputError:
-    first_line = str(cause).splitlines()[0]
-    return InputError(f"Column {values.name!r} held {kind} at fit, but now: {first_line}.")
+def _indicators(features: np.ndarray, known: np.ndarray, width: int, size: float = 1) -> Matrix:
+    """Return rows that have their one feature set if they are `known`."""
+    entries = np.full(known.sum(), size, np.float32), features[known], np.append(0, known.cumsum())
+    return sp.csr_array(entries, shape=(len(known), width))

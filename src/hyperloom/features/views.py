@@ -12,6 +12,7 @@ from hyperloom import disk
 from hyperloom.arrays import Matrix, dense
 from hyperloom.errors import InputError
 from hyperloom.features.encoder import Encoder
+from hyperloom.features.modalities import fit_encoders
 
 
 class Family(NamedTuple):
@@ -38,8 +39,15 @@ class Views:
     """How much each view counts where views are joined; 1 if it is not listed."""
 
     @classmethod
-    def fit(cls, views: Mapping[str, Any], scale: bool) -> "Views":
-        fitted = {name: Encoder.fit(view, name, scale) for name, view in views.items()}
+    def fit(
+        cls,
+        views: Mapping[str, Any],
+        scale: bool,
+        columns: Mapping[Hashable, str] | None = None,
+        encoders: Mapping[Hashable, Any] | None = None,
+    ) -> "Views":
+        """Encode the user's views. The last two arguments are the keywords of `ViewSettings`."""
+        fitted = fit_encoders(views, scale, columns or {}, encoders or {})
         return cls(
             {name: encoder for name, (encoder, _) in fitted.items()},
             {name: matrix for name, (_, matrix) in fitted.items() if matrix.shape[1]},
@@ -51,7 +59,17 @@ class Views:
 
     @property
     def n_inputs(self) -> int:
-        return sum(encoder.n_inputs for encoder in self.encoders.values())
+        return sum(encoder.n_inputs for encoder in self.given.values())
+
+    @property
+    def given(self) -> dict[str, Encoder]:
+        """The encoders of the views that the user passed, without those of single columns."""
+        return {name: encoder for name, encoder in self.encoders.items() if not encoder.source}
+
+    @property
+    def needed(self) -> list[str]:
+        """The views that new rows must bring."""
+        return list(dict.fromkeys(map(self._source, self.matrices)))
 
     @property
     def column_names(self) -> np.ndarray:
@@ -84,14 +102,14 @@ class Views:
 
     def encode(self, views: Mapping[str, Any]) -> dict[str, Matrix]:
         """Return the matrices of new rows."""
-        if len(views) == len(self.encoders) == 1:
-            views = dict(zip(self.encoders, views.values(), strict=True))
-        if missing := [name for name in self.matrices if name not in views]:
+        if len(views) == len(self.given) == 1:
+            views = dict(zip(self.given, views.values(), strict=True))
+        if missing := [name for name in self.needed if name not in views]:
             raise InputError(
-                f"The model was fitted with the views {list(self.matrices)}, but the new rows lack "
+                f"The model was fitted with the views {self.needed}, but the new rows lack "
                 f"{missing}. Give the same features as at fit."
             )
-        return {name: self.encoders[name](views[name]) for name in self.matrices}
+        return {name: self.encoders[name](views[self._source(name)]) for name in self.matrices}
 
     def join(self, names: list[str], matrices: Mapping[str, Matrix] | None = None) -> Matrix:
         """Put views side by side: those of the fitted rows, or else `matrices`.
@@ -120,6 +138,9 @@ class Views:
     def from_state(cls, state: dict[str, Any]) -> "Views":
         encoders = {name: Encoder.from_state(part) for name, part in state["encoders"].items()}
         return cls(encoders, state["matrices"], state["weights"])
+
+    def _source(self, name: str) -> str:
+        return self.encoders[name].source or name
 
     @cached_property
     def _last_joined(self) -> dict[tuple[str, ...], Matrix]:

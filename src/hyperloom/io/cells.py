@@ -61,7 +61,7 @@ def with_nulls(cells: Cells, mask: np.ndarray) -> Cells:
 
 
 def nested_cells(length: int) -> Cells:
-    """Return the stand-in for a column of lists or objects, which is refused when used."""
+    """Return the stand-in for a column of objects or other lists, which is refused when used."""
     return pa.nulls(length, pa.list_(pa.null()))
 
 

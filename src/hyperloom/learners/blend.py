@@ -23,12 +23,12 @@ from hyperloom.learners.interface import (
     Summary,
     Validation,
 )
+from hyperloom.progress import tracked
 from hyperloom.structure.probe import Probe, Replay
 from hyperloom.tasks import Split, Task
 from hyperloom.tasks.scores import scores_of
 from hyperloom.text.explanation import Credit
 from hyperloom.text.grams import Reading
-from hyperloom.progress import tracked
 
 _ENOUGH_ROWS, _FOLDS = 150, 5
 """With fewer validation rows than this, further folds of the labels are held out in turn."""

@@ -136,7 +136,8 @@ def _structure_views(
 ) -> list[str]:
     """Return the views to build hyperedges from."""
     asked = settings.structure_views
-    builds = data.hypergraph is None or data.named_views or always_builds
+    several = data.named_views or len(views.matrices) > 1
+    builds = data.hypergraph is None or several or always_builds
     names = views.select(() if asked is None and not builds else asked, "structure_views")
     if data.hypergraph is None or asked is not None:
         return names

@@ -34,7 +34,7 @@ _ROWS_AT_ONCE = 1 << 14
 
 def embedding_context(data: Data, settings: EmbedderSettings, seed: int) -> NodeContext:
     """The user's hyperedges and those of nearest neighbours, weighed without labels."""
-    views = Views.fit(data.views, settings.scale)
+    views = Views.fit(data.views, settings.scale, settings.columns, settings.encoders)
     views = _favoring_rare_counts(views, data) if settings.scale else views
     context = fusion(data, views, settings, seed, always_builds=True).context(None)
     structure = _with_built_weight(

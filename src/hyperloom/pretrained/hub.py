@@ -74,7 +74,9 @@ def _snapshot(name: str, revision: str | None) -> Path:
     options = {"repo_id": name, "revision": revision, "allow_patterns": _FILES}
     try:
         with suppress(FileNotFoundError):
-            if _has_weights(folder := Path(hub.snapshot_download(**options, local_files_only=True))):
+            if _has_weights(
+                folder := Path(hub.snapshot_download(**options, local_files_only=True))
+            ):
                 return folder
         notify(f"Downloading the pretrained model {name} from Hugging Face.")
         return Path(hub.snapshot_download(**options))

@@ -31,7 +31,7 @@ class PictureEncoder:
     @staticmethod
     def key(path: str) -> bytes:
         """Return the checksum of a file, if its header is that of a picture that can be used."""
-        with _opened(path), Path(path).expanduser().open("rb") as file:
+        with _opened(path), Path(path).open("rb") as file:
             return hashlib.file_digest(file, "sha256").digest()
 
     def __call__(self, paths: Sequence[str]) -> torch.Tensor:
@@ -64,10 +64,10 @@ def _opened(path: str) -> Iterator[Any]:
         f"The picture {path!r} has over {_MOST_PIXELS:,} pixels. Scale it down, or empty its cell."
     )
     try:
-        if not (file := Path(path).expanduser()).is_file():
+        if not Path(path).is_file():
             raise FileNotFoundError("there is no such file")
         with warnings.catch_warnings(action="ignore", category=image.DecompressionBombWarning):
-            picture = image.open(file, formats=_FORMATS)
+            picture = image.open(path, formats=_FORMATS)
         with picture:
             if picture.width * picture.height > _MOST_PIXELS:
                 raise image.DecompressionBombError

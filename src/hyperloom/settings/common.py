@@ -4,6 +4,7 @@ from typing import Any
 
 from hyperloom.settings.rules import (
     AUTO,
+    BY_COLUMN,
     FLAG,
     NAMES,
     NON_NEGATIVE,
@@ -69,6 +70,11 @@ class ViewSettings(Settings):
 
     Parameters
     ----------
+    columns : dict, optional
+        The kind of a DataFrame's column, where it is not to be inferred: "number", "date",
+        "category", "code", "list", "text" or "image".
+    encoders : dict, optional
+        The pretrained model of a text or image column: its name on Hugging Face, or its folder.
     feature_views : list of str, optional
         The views that give features: all, by default. With none, a node's features are its
         memberships.
@@ -81,6 +87,8 @@ class ViewSettings(Settings):
         As for `build.knn`: "auto" approximates from about 100,000 rows, and says so.
     """
 
+    columns: Any = setting(None, BY_COLUMN)
+    encoders: Any = setting(None, BY_COLUMN)
     feature_views: Any = setting(None, NAMES)
     structure_views: Any = setting(None, NAMES)
     scale: bool = setting(True, FLAG)

@@ -22,10 +22,10 @@ _SENTENCE_END = regex.compile(
     """,
     regex.VERBOSE,
 )
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\u30fc\p{Line_Break=Complex_Context}]"
-_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]"
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\u30fc\p{Line_Break=Complex_Context}]"
+_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--{UNSPACED}]"
 _WORD = regex.compile(
-    rf"({_UNSPACED}+)|([\p{{L}}\p{{N}}]{_LETTER}*(?:'{_LETTER}+)*|\p{{Emoji_Presentation}})",
+    rf"({UNSPACED}+)|([\p{{L}}\p{{N}}]{_LETTER}*(?:'{_LETTER}+)*|\p{{Emoji_Presentation}})",
     regex.VERSION1,
 )
 _CHARACTER = regex.compile(r"\X")
@@ -83,11 +83,17 @@ def words(text: str) -> list[str]:
 def tokenize(texts: Sequence[str] | np.ndarray) -> Tokens:
     """Split `texts` into sentences and words."""
     split = [sentences(text) for text in texts]
-    # What stands between spaces repeats a lot, so each distinct piece is taken apart only once.
-    pieces_in, pieces = count_items(map(str.split, chain.from_iterable(split)))
-    words_in, distinct = count_items(map(words, pieces))
+    counts, distinct = count_words(chain.from_iterable(split))
     starts = np.cumsum([0, *map(len, split)])
-    return Tokens(np.asarray(texts, dtype=object), pieces_in @ words_in, distinct, starts)
+    return Tokens(np.asarray(texts, dtype=object), counts, distinct, starts)
+
+
+def count_words(texts: Iterable[str]) -> tuple[sp.csr_array, list[str]]:
+    """Return how often each text holds each distinct word, and those words."""
+    # What stands between spaces repeats a lot, so each distinct piece is taken apart only once.
+    pieces_in, pieces = count_items(map(str.split, texts))
+    words_in, distinct = count_items(map(words, pieces))
+    return pieces_in @ words_in, distinct
 
 
 def count_items(groups: Iterable[list[str]]) -> tuple[sp.csr_array, list[str]]:

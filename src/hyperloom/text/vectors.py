@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.preprocessing import normalize
 
 from hyperloom.errors import InputError
+from hyperloom.pretrained.hub import locate
 from hyperloom.text.ragged import ones_at
 
 _FILE_ENDINGS = (".txt", ".vec")
@@ -69,21 +70,8 @@ def _from_file(path: Path, words: Sequence[str]) -> np.ndarray:
 
 def _from_model(name: str, words: Sequence[str]) -> np.ndarray:
     """Return the mean of the input embeddings of each word's tokens."""
-    try:
-        from transformers import AutoModel, AutoTokenizer
-    except ImportError:
-        raise InputError(
-            f"{name!r} is no file. To read it as a Hugging Face model, "
-            "run: pip install transformers"
-        ) from None
-    try:
-        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        model = AutoModel.from_pretrained(name, trust_remote_code=False, use_safetensors=True)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"{name!r} is neither a file of word vectors nor a Hugging Face model that can be "
-            f"loaded: {error}"
-        ) from None
+    checkpoint = locate(name)
+    tokenizer, model = checkpoint.load("AutoTokenizer"), checkpoint.network()
     table = model.get_input_embeddings().weight.detach().float().numpy()
     # Some tokenizers mark the start of a word by the space before it.
     split = tokenizer([f" {word}" for word in words], add_special_tokens=False)["input_ids"]

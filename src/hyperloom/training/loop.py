@@ -12,10 +12,10 @@ from torch import Tensor, nn
 
 from hyperloom.errors import InputError
 from hyperloom.nn.randomness import generator
+from hyperloom.progress import progress_bar
 from hyperloom.tasks.losses import Batch, Loss
 from hyperloom.training.adam import Adam
 from hyperloom.training.checkpoints import Record, current_checkpointer
-from hyperloom.progress import progress_bar
 from hyperloom.training.state import as_tensors, load_state_dict, state_dict
 
 Share: TypeAlias = Callable[[np.ndarray], np.ndarray]

@@ -12,12 +12,13 @@ import pyarrow.feather
 from pyarrow.parquet import ParquetFile
 
 from hyperloom.errors import InputError
-from hyperloom.io.cells import Cells, arrow_buffer, as_text, holds_numbers, nested_cells
+from hyperloom.io.cells import LISTS, Cells, arrow_buffer, as_text, holds_numbers, nested_cells
 from hyperloom.io.files import check_file, ending, read_bytes
 from hyperloom.io.limits import check_unpacked, unpacked_limit
 from hyperloom.io.tables.sheet import Sheet
 
 _FRAME_STARTS = [0x184D2204, 0xFD2FB528]  # Of LZ4 and of Zstandard.
+_ITEM_BYTES = 16
 
 
 def read_parquet(path: Path, encoding: str | None) -> Sheet:
@@ -73,7 +74,7 @@ def _sheet(table: pa.Table) -> Sheet:
 def _read_part(data: Path | pa.Buffer, size: int, limit: int) -> tuple[pa.Table, int]:
     """Return a file's table, and `size` plus its bytes. Past `limit`, the table is left unread."""
     file = ParquetFile(data)
-    # Lists are not read at all: one row of them can be of any size.
+    # Lists are read apart: one row of them can be of any size.
     nested = [field.name for field in file.schema_arrow if pa.types.is_nested(field.type)]
     names = [name for name in file.schema_arrow.names if name not in nested]
     # Arrow aborts the process when asked about a damaged column chunk, so only totals are used.
@@ -93,8 +94,37 @@ def _read_part(data: Path | pa.Buffer, size: int, limit: int) -> tuple[pa.Table,
     table = (file if size + most <= limit else packed).read(names)
     size += max(stored, table.nbytes, _repeated_text(table))
     for name in nested:
-        table = table.append_column(name, nested_cells(file.metadata.num_rows))
+        lists, more = _read_lists(data, name, limit - size)
+        table, size = table.append_column(name, lists), size + more
     return table, size
+
+
+def _read_lists(data: Path | pa.Buffer, name: str, room: int) -> tuple[Cells, int]:
+    """Return a nested column and its bytes, or a stand-in unless it is plain lists that fit."""
+    file = ParquetFile(data)
+    unread = nested_cells(file.metadata.num_rows), 0
+    fields = [field for field in file.schema_arrow if field.name == name]
+    if len(fields) > 1 or not _is_plain_list(fields[0].type):
+        return unread
+    leaf = [path[0] for path in file.reader.column_paths].index(name)
+    # A scan takes little memory. It raises on a damaged chunk, about which Arrow may not be asked.
+    file.reader.scan_contents([leaf])
+    groups = map(file.metadata.row_group, range(file.num_row_groups))
+    if (size := _ITEM_BYTES * sum(group.column(leaf).num_values for group in groups)) > room:
+        return unread
+    packed = ParquetFile(data, read_dictionary=[file.schema.column(leaf).path])
+    lists = packed.reader.read_all([leaf]).column(0)
+    size += _repeated_text(pa.table({name: pc.list_flatten(lists)}))
+    return (lists.cast(LISTS), size) if size <= room else unread
+
+
+def _is_plain_list(kind: pa.DataType) -> bool:
+    """Whether it is a list of texts or whole numbers, and not a vector or a list of objects."""
+    if not (pa.types.is_list(kind) or pa.types.is_large_list(kind)):
+        return False
+    item = kind.value_type
+    item = item.value_type if pa.types.is_dictionary(item) else item
+    return item in (pa.string(), pa.large_string(), pa.null()) or pa.types.is_integer(item)
 
 
 def _repeated_text(table: pa.Table) -> int:
@@ -113,5 +143,7 @@ def plain_cells(cells: Cells) -> Cells:
     if pa.types.is_dictionary(cells.type):
         cells = cells.cast(cells.type.value_type)
     with suppress(pa.ArrowException):
+        if _is_plain_list(cells.type) and cells.type != nested_cells(0).type:
+            return cells.cast(LISTS)
         return cells if holds_numbers(cells) else as_text(cells)
     return cells

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from hyperloom.errors import InputError
-from hyperloom.io.cells import Cells, nested_cells, value_text
+from hyperloom.io.cells import LISTS, Cells, nested_cells, value_text
 from hyperloom.io.files import parse_json, read_text
 from hyperloom.io.limits import check_grid
 from hyperloom.io.tables.sheet import Sheet
@@ -47,10 +47,13 @@ def read_json(path: Path, encoding: str | None) -> Sheet:
 
 
 def json_column(values: list[Any]) -> Cells:
-    """Return JSON values as numbers if all are, else as text. Nested ones are refused when used."""
+    """Return JSON values as numbers if all are, else as text or lists of it. Objects have none."""
     types = set(map(type, values)) - {type(None)}
     if types & {list, dict}:
-        return nested_cells(len(values))
+        lists = [v if isinstance(v, list | None) else [v] for v in values]
+        if set(map(type, chain.from_iterable(filter(None, lists)))) & {list, dict, float}:
+            return nested_cells(len(values))
+        return pa.array([items and list(map(value_text, items)) for items in lists], LISTS)
     if types <= {int, float}:
         # Whole numbers that would lose digits raise, and are kept as text.
         with suppress(OverflowError, pa.ArrowInvalid):

@@ -77,6 +77,8 @@ class Table:
 
     name: str
     """The file's name, for messages."""
+    folder: Path = Path()
+    """What paths in its cells are relative to."""
     columns: list[str]
     repairs: list[str]
     """What was guessed, skipped or changed, in sentences. Reading features may add more."""
@@ -193,7 +195,9 @@ def read_table(
             f"{path.name} is in the {_OTHER_FORMATS[kind]} format, but a table is needed here. "
             f"Save it as CSV, xlsx, Parquet or JSON.{hint}"
         )
-    return as_table(_READERS.get(kind, read_delimited)(path, encoding), path.name, header_rows)
+    table = as_table(_READERS.get(kind, read_delimited)(path, encoding), path.name, header_rows)
+    table.folder = path.parent
+    return table
 
 
 def as_table(sheet: Sheet, name: str, header_rows: HeaderRows = None) -> Table:

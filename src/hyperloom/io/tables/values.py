@@ -1,5 +1,6 @@
 """Turn cells into typed values: numbers, dates or text. `features` decides what they become."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
@@ -9,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hyperloom.errors import notify
+from hyperloom.errors import InputError, notify
 from hyperloom.io.cells import Cells, as_mask, empty, holds_text, is_missing, matching, with_nulls
 from hyperloom.io.tables.dates import date_like, read_dates
 from hyperloom.io.tables.numbers import number_like, plain_numbers, read_numbers
@@ -25,10 +26,11 @@ def read_features(
     kinds: Mapping[str, str] | None = None,
     conventions: dict[str, Any] | None = None,
 ) -> pd.DataFrame:
-    """Return the columns `names` as float64, datetime64 or text, with missing values for gaps.
+    """Return the columns `names` as float64, datetime64, text or lists. Gaps are missing values.
 
-    `kinds` says what each was at fit. A ``'number'`` or a ``'date'`` is read as such and any other
-    as text, whatever its few cells suggest, and keeps the name given here.
+    `kinds` says what each was at fit, or what the user says it is. Numbers and dates are read as
+    such, pictures as full paths and any other as text, whatever its few cells suggest. Each keeps
+    the name given here.
 
     An empty dict given as `conventions` is filled with plain JSON values: the decimal marks and the
     order of day and month that were settled on. Given again with a later file, it is left as it
@@ -45,13 +47,29 @@ def read_features(
     marked = []
     for name in names:
         column = table.column(name, "the model")
+        kind = "number" if kinds.get(name) == "code" else kinds.get(name)
+        if kind in (None, "list") and (lists := table.lists(column)) is not None:
+            features[name] = pd.Series([items or None for items in lists.to_pylist()], dtype=object)
+            continue
         cure = f"Give each value a column of its own, or pass --ignore {column!r}"
-        cells, kind = table.cells(column, cure), kinds.get(name)
+        cells = table.cells(column, cure)
         values = plain_numbers(table, column) if kind in (None, "number") else None
         if values is None or (kind is None and _holds_codes(cells, values)):
-            kind = kind or _value_type(table, column)
-            values = _READERS.get(kind, _read_text)(table, column)
-            if kind in _READERS and pd.isna(values).sum() > empty(table.strings(column)).sum():
+            read_as = kind or _value_type(table, column)
+            try:
+                values = _READERS.get(read_as, _read_text)(table, column)
+            except InputError as error:
+                if kind:
+                    raise
+                option = shlex.quote(f"{column}=category")
+                raise InputError(
+                    f"{error} To read it as categories, pass --column {option}."
+                ) from None
+            if (
+                read_as != "image"
+                and read_as in _READERS
+                and pd.isna(values).sum() > empty(table.strings(column)).sum()
+            ):
                 marked.append(column)
         features[name] = values
     if marked:
@@ -112,4 +130,10 @@ def _read_text(table: Table, column: str) -> pd.Series:
     return with_nulls(cells, empty(cells)).to_pandas()
 
 
-_READERS = {"number": _read_numeric, "date": read_dates}
+def _read_paths(table: Table, column: str) -> pd.Series:
+    cells, folder = table.strings(column), table.folder.absolute()
+    paths = with_nulls(cells, is_missing(cells)).to_pandas()
+    return paths.map(lambda path: str(folder / path), na_action="ignore")
+
+
+_READERS = {"number": _read_numeric, "date": read_dates, "image": _read_paths}
