@@ -160,3 +160,14 @@ def test_a_damaged_cache_costs_only_time(text_model, tmp_path):
     next(tmp_path.rglob("*.sqlite")).write_text("no database" * 100)
     with pytest.warns(hl.Notice, match="Cannot keep vectors"):
         assert_allclose(vectors.encode("text", WORDS, text_model)[0], expected)
+
+
+def test_paths_in_a_file_are_relative_to_it(posts, image_model, tmp_path):
+    options = {"columns": {"photo": "image"}, "encoders": {"photo": image_model}, "model": "hgnn"}
+    posts["seen"] = posts["label"].str[0]
+    posts[["photo", "seen"]][:90].to_csv(tmp_path / "posts.csv", index=False)
+    result = hl.fit(tmp_path / "posts.csv", "seen", **options)
+    (tmp_path / "later").mkdir()
+    ("../" + posts["photo"][90:]).to_csv(tmp_path / "later/new.csv", index=False)
+    answers = result.predict(tmp_path / "later/new.csv")["prediction"]
+    assert answers.tolist() == posts["seen"][90:].tolist()

@@ -79,7 +79,7 @@ def test_a_model_from_python_works_too(fitted):
     [
         ("fit tickets.csv --label team --model hypergat --out x", "--text COL"),
         (f"{FIT} --model hgnn --out x", "does not read texts"),
-        (f"{FIT} --group-by age --out x", "takes no --members"),
+        (f"{FIT} --model hypergat --group-by age --out x", "takes no --members"),
         ("fit tickets.csv --label team --text team --out x", "both name 'team'"),
         ("fit tickets.csv --label team --text bodi --out x", "Did you mean 'body'"),
         ("explain run", "either the ID"),

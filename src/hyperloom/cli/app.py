@@ -109,7 +109,7 @@ def fit(
         str | None, option("--split", "COL", "Marks rows as train, val or test.")
     ] = None,
     text: Annotated[
-        str | None, option("--text", "COL", "The rows are documents, with their text here.")
+        str | None, option("--text", "COL", "Only this column gives features, as text.")
     ] = None,
     model: Annotated[
         str,

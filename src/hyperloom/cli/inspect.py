@@ -87,10 +87,12 @@ def _column(table: Table, column: str) -> dict[str, Any]:
             kind, values = "id", pd.Series(read_ids(table, column)[1])
         else:
             values = read_features(table, [column])[column]
-            kind = infer_kind(values)
+            kind = "number" if (kind := infer_kind(values)) == "code" else kind
     except InputError as error:
         return {"kind": "unreadable", "problem": str(error)}
-    return {"kind": kind, "missing": int(values.isna().sum()), "distinct": int(values.nunique())}
+    known = values.dropna()
+    distinct = (known.map(repr) if known.dtype == object else known).nunique()
+    return {"kind": kind, "missing": len(values) - len(known), "distinct": int(distinct)}
 
 
 def _matrix(matrix: Any) -> dict[str, Any]:

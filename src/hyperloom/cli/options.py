@@ -50,6 +50,29 @@ Hypergraphs = Annotated[
     ),
 ]
 Ignore = Annotated[list[str] | None, option("--ignore", "COL", "Leave a column out. Repeatable.")]
+Kinds = Annotated[
+    list[str] | None,
+    option(
+        "--column",
+        "NAME=KIND",
+        "number, date, category, code, list, text or image. Default: inferred. Repeatable.",
+    ),
+]
+Encoders = Annotated[
+    list[str] | None,
+    option(
+        "--encoder",
+        "NAME=MODEL",
+        "A pretrained model for a text or image column: a Hugging Face name, or a folder. "
+        "Repeatable.",
+    ),
+]
+ExtraNodes = Annotated[
+    bool,
+    typer.Option(
+        "--extra-nodes", help="Keep ids of --members and --edges that the table lacks, unlabelled."
+    ),
+]
 Edges = Annotated[
     list[str] | None, option("--edges", "FILE", "A table of (source, target) links. Repeatable.")
 ]
@@ -115,8 +138,15 @@ def _sources(
     )
 
 
-def _columns(ignore: Ignore = None) -> dict[str, Any]:
-    return {"ignore": ignore or ()}
+def _columns(
+    ignore: Ignore = None, kinds: Kinds = None, encoders: Encoders = None, extra: ExtraNodes = False
+) -> dict[str, Any]:
+    return {
+        "ignore": ignore or (),
+        "columns": pairs(kinds or (), "--column", "NAME=KIND"),
+        "encoders": pairs(encoders or (), "--encoder", "NAME=MODEL"),
+        "extra_nodes": extra,
+    }
 
 
 def _training(

@@ -334,9 +334,10 @@ class TextPredictor(Predictor, TextSettings):
         return explain_text(self.model_, text, resolve_device(self.device))
 
     def _encode(self, data: Data, run: Run) -> np.ndarray:
-        return data.views[Views.SINGLE]
+        return self._as_request(data)
 
-    _as_request = _encode
+    def _as_request(self, data: Data) -> np.ndarray:
+        return data.views[Views.SINGLE]
 
     def _contexts(self, data: Data, inputs: Any, split: Split, run: Run) -> tuple[Contexts, Any]:
         context = TextContext(inputs, self.stemmer)

@@ -18,6 +18,7 @@ from hyperloom.features.scaling import Scaler, mostly_zero, to_sparse
 
 _DENSE_INDICATORS = 128
 """Up to this many categories, a dense product is faster than a sparse one."""
+_MANY_BLANKS = 0.01
 _ROW_LENGTH = 2.0
 """The usual length of a scaled row, whatever the width, so that one learning rate suits all."""
 
@@ -37,6 +38,8 @@ class Encoder:
     """The usual length of an encoded row; 1 without scaling."""
     source: str | None = None
     """For the view of one column, the name of the table that holds it."""
+    marks_blanks: bool = False
+    """Whether a last feature marks rows without any value. At the mean, they would be near all."""
 
     @classmethod
     def fit(
@@ -51,15 +54,18 @@ class Encoder:
         wide = categories.shape[1] > max(_DENSE_INDICATORS, 4 * x.shape[1])
         sparse |= wide and sp.issparse(categories)
         n_inputs = x.shape[1] if columns is None else len(columns)
-        scaler, length = Scaler.fit(x) if scale else None, 1.0
+        blank = _blank_rows(view, columns)
+        marks = bool(blank.mean() >= _MANY_BLANKS)
+        filled = x[~blank] if marks else x
+        scaler, length = Scaler.fit(filled) if scale else None, 1.0
         if scaler is not None:
             # A scaled number and a category each add about 1 to a row's squared length.
-            numbers = 1 if scaler.counts else x.size / x.shape[0]
+            numbers = 1 if scaler.counts else filled.size / filled.shape[0]
             others = featurizers(columns or [], scaled=False).values()
             length = max(numbers + sum(getattr(f, "strength", 1) ** 2 for f in others), 1) ** 0.5
         wanted = min(length, _ROW_LENGTH)
-        encoder = cls(name, columns, n_inputs, scaler, sparse, wanted / length, wanted)
-        return encoder, encoder._join(x, categories)
+        encoder = cls(name, columns, n_inputs, scaler, sparse, wanted / length, wanted, None, marks)
+        return encoder, encoder._join(x, categories, view)
 
     def __call__(self, view: Any) -> Matrix:
         """Encode new rows. A DataFrame's columns may come in any order, and with others."""
@@ -69,7 +75,7 @@ class Encoder:
             if missing:
                 table = self.source or self.name
                 raise InputError(f"{table} lacks {missing}, which the model was fitted with.")
-            return self._join(*_blocks(view, self.name, self.columns))
+            return self._join(*_blocks(view, self.name, self.columns), view)
         shape = np.shape(view)
         if len(shape) == 2 and shape[1] != self.n_inputs:
             raise InputError(
@@ -79,7 +85,7 @@ class Encoder:
         if self.columns is not None:
             names = [column.name for column in self.columns]
             view = pd.DataFrame(dense(as_matrix(view, self.name)), columns=names)
-        return self._join(*_blocks(view, self.name, self.columns))
+        return self._join(*_blocks(view, self.name, self.columns), view)
 
     def describe(self, feature: int, encoded: float | None = None) -> tuple[Hashable, Any]:
         """Return the column behind a feature, and its category or the value that gave `encoded`.
@@ -96,6 +102,8 @@ class Encoder:
             if feature < featurizer.n_features:
                 return name, featurizer.describe(feature, value)
             feature -= featurizer.n_features
+        if self.marks_blanks:
+            return "every column", "empty"
         raise IndexError(f"{self.name} has fewer features.")
 
     def indicator_spans(self) -> list[tuple[Column, slice]]:
@@ -122,7 +130,12 @@ class Encoder:
         }
         return cls(**state | parts)
 
-    def _join(self, x: Matrix, categories: Matrix) -> Matrix:
+    def _join(self, x: Matrix, categories: Matrix, view: Any) -> Matrix:
+        if self.marks_blanks:
+            marks = _blank_rows(view, self.columns)[:, None] * np.float32(
+                self.row_length / self.gain
+            )
+            categories = sp.hstack([categories, sp.csr_array(marks)], format="csr")
         if disk.on_disk(x) and not self.sparse:
             # Only a matrix stays on disk, and a matrix has no categories.
             return disk.spilled(self._encode(block, categories) for block in disk.blocks(x))
@@ -148,6 +161,14 @@ def _with_narrow_indices(x: sp.csr_array) -> sp.csr_array:
     dtype = np.int32 if max(x.nnz, *x.shape) < 2**31 else np.int64
     indices, offsets = (part.astype(dtype, copy=False) for part in (x.indices, x.indptr))
     return sp.csr_array((x.data, indices, offsets), shape=x.shape)
+
+
+def _blank_rows(view: Any, columns: list[Column] | None) -> np.ndarray:
+    """Return which rows have a gap in each of a table's several columns."""
+    used = [column for column in columns or [] if column.featurizer]
+    if len(used) < 2 or not all(column.gaps for column in used):
+        return np.zeros(np.shape(view)[0], bool)
+    return view[[column.name for column in used]].isna().all(axis=1).to_numpy()
 
 
 def _blocks(view: Any, name: str, columns: list[Column] | None) -> tuple[Matrix, Matrix]:

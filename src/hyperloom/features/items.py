@@ -23,7 +23,7 @@ class Items:
         kept = sorted(np.flatnonzero(rows > 1), key=lambda at: (-rows[at], found[at]))[:most]
         return cls(np.array([found[at] for at in kept], dtype=object)), rows[kept]
 
-    def __contains__(self, name: str) -> bool:
+    def __contains__(self, name: object) -> bool:
         return name in self._features
 
     def select(self, counts: sp.csr_array, found: list[str]) -> sp.csr_array:

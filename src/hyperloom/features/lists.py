@@ -119,7 +119,7 @@ def _splits(texts: list[str], separator: str) -> bool:
         max(Counter(map(len, cells)).values()) <= (1 - _VARYING) * len(cells)
         and sum(len(part.split()) * n for part, n in parts.items()) <= _MOST_WORDS * parts.total()
         and 2 * sum(text.endswith((".", "!", "?")) for text in several) < len(several)
-        and np.mean([any(parts[part] > 1 for part in cell) for cell in cells]) >= _RECURRING
+        and sum(any(parts[part] > 1 for part in cell) for cell in cells) >= _RECURRING * len(cells)
         and _moving_share({tuple(cell) for cell in cells if len(cell) > 1}) >= _MOVING
     )
 

@@ -77,7 +77,7 @@ def _encoded_kind(values: pd.Series) -> str:
 def _check(kinds: Mapping[Hashable, str], models: Mapping[Hashable, Any], names: list[Any]) -> None:
     for keyword, named in (("columns", kinds), ("encoders", models)):
         for name in (name for name in named if name not in names):
-            near = difflib.get_close_matches(str(name), map(str, names), n=1)  # type: ignore[type-var]
+            near = difflib.get_close_matches(str(name), map(str, names), n=1)
             hint = f"Did you mean {near[0]!r}?" if near else "Name a column of a DataFrame."
             raise InputError(f"{keyword} names {name!r}, which is no column of X. {hint}")
     for name, kind in kinds.items():

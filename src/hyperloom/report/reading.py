@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from hyperloom.errors import counted
 from hyperloom.features import Encoder
+from hyperloom.features.pretrained import PretrainedFeaturizer
 from hyperloom.io.tables import listed
 from hyperloom.report import wording
 
@@ -18,17 +19,20 @@ _READINGS = {
     "number": "numbers",
     "date": "dates",
     "category": "categories",
+    "code": "numbers",
+    "list": "lists",
+    "image": "pictures",
     "empty": "left out, empty",
-    "unique": "left out, like ids or free text",
+    "unique": "left out, like ids or names",
 }
 
 
 def how_read(model: "Model", roles: Mapping[str, str], repairs: list[str]) -> Reading:
     """`roles` says what each column that is no feature was used for."""
-    encoders = {} if model.reads_texts else model.context.views.encoders
+    encoders = {} if model.reads_texts else model.context.views.given
     notes = [*map(list, model.fitted.summary.notes)]
     return {
-        "Columns": _columns(roles, encoders),
+        "Columns": _columns(roles, encoders) + _pretrained(model),
         "Repairs": [[line] for line in (*repairs, *_filled_gaps(encoders))],
         "Structure": notes if model.reads_texts else _structure(model),
     }
@@ -47,17 +51,28 @@ def _columns(roles: Mapping[str, str], encoders: Mapping[str, Encoder]) -> list[
             counts = column.kind == "number" and encoder.scaler and encoder.scaler.counts
             read_as = "counts" if counts else _READINGS.get(column.kind) or column.kind
             columns[prefix + read_as].append(str(column.name))
+            if column.kind == "code":
+                columns[prefix + "also as categories"].append(str(column.name))
     return [*([read_as, listed(names)] for read_as, names in columns.items()), *matrices]
+
+
+def _pretrained(model: "Model") -> list[list[str]]:
+    encoders = [] if model.reads_texts else model.context.views.encoders.values()
+    return [
+        ["encoder", f"{listed([str(column.name)])}: {found.encoder}, revision {found.revision[:8]}"]
+        for column in (column for encoder in encoders for column in encoder.columns or [])
+        if isinstance(found := column.featurizer, PretrainedFeaturizer)
+    ]
 
 
 def _filled_gaps(encoders: Mapping[str, Encoder]) -> list[str]:
     gaps = [c for e in encoders.values() for c in e.columns or [] if c.gaps]
     lines = []
-    for categorical, cure in (
-        (False, "filled with the column's mean"),
-        (True, "given no category"),
+    for kinds, cure in (
+        (("number", "code", "date"), "filled with the column's mean"),
+        (("category", "list"), "given no category"),
     ):
-        if found := [column for column in gaps if (column.kind == "category") == categorical]:
+        if found := [column for column in gaps if column.kind in kinds]:
             total = counted(sum(column.gaps for column in found), "gap")
             lines.append(f"{total} {cure}, in {listed([str(column.name) for column in found])}.")
     return lines

@@ -110,11 +110,11 @@ def _sources(data: Data, views: Views, labelled: np.ndarray) -> Iterator[Source]
         for group in data.hypergraph.groups:
             yield Source(group.name, data.hypergraph.incidence()[:, group.span])
     samples = _samples(labelled)
-    for view, encoder in views.encoders.items():
+    for view, encoder in views.given.items():
         lists = {column.name: span for column, span in encoder.indicator_spans()}
         for column in encoder.columns or []:
             values = data.views[view][column.name]
-            if column.kind == "list":
+            if column.kind == "list" and view in views.matrices:
                 yield Source(column.name, sp.csr_array(views.matrices[view][:, lists[column.name]]))
             elif column.kind in ("category", "code", "number", "date"):
                 # Most columns show on a sample that they are amounts, or that their values recur.
@@ -163,10 +163,11 @@ def _repeats_by_chance(data: Data, views: Views) -> bool:
 
 
 def _used_columns(data: Data, views: Views) -> Iterator[pd.Series]:
-    for view, matrix in views.matrices.items():
+    for view in views.needed:
         if (columns := views.encoders[view].columns) is not None:
             yield from (data.views[view][column.name] for column in columns if column.used)
         else:
+            matrix = views.matrices[view]
             yield from (pd.Series(dense(matrix[:, [at]])[:, 0]) for at in range(matrix.shape[1]))
 
 

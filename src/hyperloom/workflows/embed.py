@@ -55,7 +55,7 @@ def embed_sources(sources: Sources, keywords: dict[str, Any]) -> EmbedResult:
     # torch is imported only now, so that a fault in a file is reported at once.
     from hyperloom.estimators import Embedder
 
-    model, start = Embedder().set_params(**keywords), time.perf_counter()
+    model, start = Embedder().set_params(**{**inputs.keywords, **keywords}), time.perf_counter()
     model.fit(inputs.X, hypergraph=inputs.hypergraph)
     metrics = {"seconds": time.perf_counter() - start}
     return EmbedResult(model, record_inputs(model, inputs), inputs, metrics)

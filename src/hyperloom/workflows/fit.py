@@ -149,7 +149,10 @@ def fit_sources(sources: Sources, options: FitOptions, keywords: dict[str, Any])
         task = options.task and choose(options.task, TASK_NAMES, "task")
         task, labels = read_target(table, options.label, task, unlabeled)
         split = read_split(table, options.split) if options.split else np.full(len(table), "")
-        inputs = (read_inputs if options.text is None else read_texts)(table, sources, roles)
+        # Texts that are linked, or stand beside other sources, are nodes.
+        beside = sources.has_structure or sources.views or sources.encoders or sources.columns
+        of_texts = options.text is not None and (not beside or options.model == "hypergat")
+        inputs = (read_texts if of_texts else read_inputs)(table, sources, roles)
         test, validation = _marked_rows(table.name, split, pd.notna(labels))
         y = pd.Series(labels, inputs.ids, labels.dtype, table.find(options.label), copy=True)
         y[split == "test"] = None
@@ -158,7 +161,7 @@ def fit_sources(sources: Sources, options: FitOptions, keywords: dict[str, Any])
         from hyperloom.training.checkpoints import checkpoints
         from hyperloom.workflows.evaluation import evaluate
 
-        model = _estimator(options, task, keywords)
+        model = _estimator(options, task, of_texts, {**inputs.keywords, **keywords})
         # Beside the folder, which gets its results all at once or not at all.
         path = f"{Path(out or '').resolve()}.checkpoint"
         saving = checkpoints(path, options.checkpoint_every, options.resume, options.force)
@@ -178,14 +181,16 @@ def fit_sources(sources: Sources, options: FitOptions, keywords: dict[str, Any])
     return result
 
 
-def _estimator(options: FitOptions, task: str, keywords: dict[str, Any]) -> "Predictor":
+def _estimator(
+    options: FitOptions, task: str, for_texts: bool, keywords: dict[str, Any]
+) -> "Predictor":
     from hyperloom.distributed.group import current_group
     from hyperloom.estimators import MODELS, REGRESSORS
     from hyperloom.estimators.predictors import NodePredictor, Predictor, TextPredictor
 
     of_nodes = {name: one for name, one in MODELS.items() if issubclass(one, NodePredictor)}
     of_texts = {name: one for name, one in MODELS.items() if issubclass(one, TextPredictor)}
-    name = choose_model(options.model, options.text is not None, of_nodes, of_texts)
+    name = choose_model(options.model, for_texts, of_nodes, of_texts)
     shell = (REGRESSORS if task == "number" else MODELS).get(name)
     if shell is None or not issubclass(shell, Predictor):
         raise InputError(f"The model {name} predicts no numbers. Choose another, such as auto.")

@@ -27,6 +27,9 @@ def take_sources(table: Any, keywords: dict[str, Any]) -> Sources:
     given["header_rows"] = header_count(keywords.pop("no_header", False), given.get("header_rows"))
     for name in ("ignore", "group_by"):
         given[name] = [str(column) for column in _several(given.get(name, []))]
+    for name in ("columns", "encoders"):
+        if not isinstance(given.get(name, {}), Mapping):
+            raise InputError(f"{name} must be a dict with column names as its keys.")
     if not isinstance(views := given.pop("view", given.get("views", {})), Mapping):
         raise InputError("views must be a dict of names and views, as in views={'photo': array}.")
     given["views"] = {

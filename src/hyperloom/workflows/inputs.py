@@ -1,7 +1,7 @@
 """Read what `fit` is given: the table, its other views and its structure."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -9,6 +9,7 @@ import pandas as pd
 from hyperloom import build
 from hyperloom.errors import InputError
 from hyperloom.hypergraph import Hypergraph
+from hyperloom.io.cells import name_key
 from hyperloom.io.files import InMemory, split_spec
 from hyperloom.io.hypergraphs.hif import is_hif
 from hyperloom.io.hypergraphs.matching import read_as_table, read_hypergraph
@@ -18,7 +19,7 @@ from hyperloom.io.tables.labels import read_ids
 from hyperloom.io.tables.values import read_features
 from hyperloom.io.tables.views import is_matrix, read_view
 from hyperloom.workflows.in_memory import on_rows
-from hyperloom.workflows.named_nodes import named_nodes
+from hyperloom.workflows.named_nodes import named_nodes, with_extra_nodes
 from hyperloom.workflows.sources import Sources, group_name
 
 TABLE_VIEW = "table"
@@ -38,6 +39,8 @@ class Inputs(NamedTuple):
     roles: dict[str, str]
     """What each column that is no feature was used for."""
     repairs: list[str]
+    keywords: Mapping[str, Any] = {}
+    """The estimator's `columns` and `encoders`, where the user gave any."""
 
 
 def open_table(sources: Sources, with_structure: bool = True) -> tuple[Table, Sources]:
@@ -48,28 +51,40 @@ def open_table(sources: Sources, with_structure: bool = True) -> tuple[Table, So
     if sources.table is None:
         return named_nodes(sources), sources
     if isinstance(sources.table, InMemory) or not is_hif(sources.table, sources.encoding):
-        return read_table(sources.table, sources.encoding, sources.header_rows), sources
-    table, _ = read_as_table(sources.table, sources.encoding)
-    own = [str(sources.table)] if with_structure else []
-    return table, sources._replace(hypergraphs=[*own, *sources.hypergraphs])
+        table, own = read_table(sources.table, sources.encoding, sources.header_rows), []
+    else:
+        table, _ = read_as_table(sources.table, sources.encoding)
+        own = [str(sources.table)] if with_structure else []
+    sources = sources._replace(hypergraphs=[*own, *sources.hypergraphs])
+    return with_extra_nodes(table, sources), sources
 
 
 def read_inputs(table: Table, sources: Sources, roles: dict[str, str] | None = None) -> Inputs:
-    """Read every column without one of `roles` as a feature, and every other file by its option."""
+    """Read every column without one of `roles` as a feature, and every other file by its option.
+
+    A column with the role of text is the table's only feature.
+    """
     id_column, ids, roles = _ids_and_roles(table, sources, roles or {})
     _refuse_chance_matches(table, sources, id_column, roles)
+    kinds = {str(name): str(kind).lower() for name, kind in sources.columns.items()}
+    if text := next((column for column, role in roles.items() if role == "text"), None):
+        roles |= {other: "left out" for other in table.columns if other not in roles}
+        del roles[text]
+        kinds[text] = "text"
 
     repairs: list[str] = []
     views = {}
     conventions: defaultdict[str, dict[str, Any]] = defaultdict(dict)
     if names := [column for column in table.columns if column not in roles]:
-        views[TABLE_VIEW] = read_features(table, names, None, conventions[TABLE_VIEW])
+        views[TABLE_VIEW] = read_features(table, names, table.spelt(kinds), conventions[TABLE_VIEW])
     for name, path in sources.views.items():
         if name == TABLE_VIEW:
             raise InputError(
                 f"{name!r} is the view of TABLE's own columns. Give --view another name."
             )
-        view, notes = read_view(path, ids, id_column, sources.encoding, None, conventions[name])
+        view, notes = read_view(
+            path, ids, id_column, sources.encoding, None, conventions[name], kinds, table.n_added
+        )
         views[name] = _without_roles(view, table, roles, path, notes)
         repairs += notes
 
@@ -104,7 +119,13 @@ def read_inputs(table: Table, sources: Sources, roles: dict[str, str] | None = N
     X = views if sources.views else views.get(TABLE_VIEW)
     hypergraph = build.join(parts) if parts else None
     repairs = list(dict.fromkeys([*table.repairs, *repairs]))
-    return Inputs(table.name, sources, ids, X, hypergraph, source, roles, repairs)
+    keywords = {
+        keyword: _by_column(given, f"--{keyword[:-1]}", table, roles, views)
+        for keyword, given in (("columns", kinds), ("encoders", sources.encoders))
+        if given
+    }
+    source |= {"text": text} if text else {}
+    return Inputs(table.name, sources, ids, X, hypergraph, source, roles, repairs, keywords)
 
 
 def read_groups(
@@ -131,10 +152,11 @@ def read_texts(table: Table, sources: Sources, roles: dict[str, str]) -> Inputs:
 
 def refuse_structure(sources: Sources) -> None:
     """Refuse the options that mean nothing for texts."""
-    if sources.has_structure or sources.views:
+    if sources.has_structure or sources.views or sources.encoders or sources.columns:
         raise InputError(
             "Each text is a hypergraph of its own, so a model of texts takes no --members, "
-            "--hypergraph, --edges, --group-by or --view. Drop them."
+            "--hypergraph, --edges, --group-by, --view, --column or --encoder. Drop them, or fit "
+            "the model auto with them."
         )
 
 
@@ -185,6 +207,28 @@ def _refuse_chance_matches(
                 f"numbers, but {column!r} looks like its ids. Pass --id {column!r}, or else add a "
                 "column 'id' that counts the rows from 0."
             )
+
+
+def _by_column(
+    given: Mapping[Any, Any],
+    option: str,
+    table: Table,
+    roles: dict[str, str],
+    views: dict[str, Any],
+) -> dict[str, Any]:
+    """Return an option's values under the names that their columns have in the `views`."""
+    features = [column for view in views.values() for column in getattr(view, "columns", ())]
+    found: dict[str, Any] = {}
+    for name, value in ((str(name), value) for name, value in given.items()):
+        near = [column for column in features if name_key(column) == name_key(name)]
+        if not near:
+            column = table.column(name, option)
+            raise InputError(
+                f"{option} names {column!r}, which gives no features ({roles[column]}). Drop that "
+                f"{option}." + " --task says what the labels are." * (roles[column] == "label")
+            )
+        found |= dict.fromkeys([name] if name in near else near, value)
+    return found
 
 
 def _without_roles(

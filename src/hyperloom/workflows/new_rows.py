@@ -55,10 +55,10 @@ def read_new_rows(
     request = _Request(model, table, sources, ids, id_column)
     if model.reads_texts:
         rows = NewRows(ids, request.texts(text), None, False)
-    elif text is not None:
+    elif text is not None and "text" not in model.source:
         raise InputError(f"The model {model.name} does not read texts. Drop --text.")
     else:
-        X = request.views()
+        X = request.views(text)
         rows = NewRows(ids, X, None if no_structure else request.structure(), no_structure)
     for repair in (*table.repairs, *request.repairs):
         notify(repair)
@@ -84,24 +84,27 @@ class _Request:
             raise InputError("The model reads texts. Name their column with --text COL.")
         return self.table.text(self.table.column(column, "--text"))
 
-    def views(self) -> dict[str, Any] | None:
+    def views(self, text: str | None) -> dict[str, Any] | None:
         fitted, paths = self.model.fitted.context.views, self.sources.views
-        if unknown := [name for name in paths if name not in fitted.encoders]:
+        if unknown := [name for name in paths if name not in fitted.given]:
             raise InputError(
-                f"The model has no view {unknown[0]!r}. Its views are {list(fitted.matrices)}."
+                f"The model has no view {unknown[0]!r}. Its views are {fitted.needed}."
             )
         views = {}
-        for name in fitted.matrices:
+        for name in fitted.needed:
             columns = fitted.encoders[name].columns
             kinds = {column.name: column.kind for column in columns or [] if column.used}
             conventions = self.model.source.get("conventions", {}).get(
-                TABLE_VIEW if name == fitted.SINGLE and len(fitted.encoders) == 1 else name
+                TABLE_VIEW if name == fitted.SINGLE and len(fitted.given) == 1 else name
             )
             if name in paths:
                 views[name], notes = read_view(
                     paths[name], self.ids, self.id_column, self.sources.encoding, kinds, conventions
                 )
                 self.repairs += notes
+            elif text is not None and name in (TABLE_VIEW, fitted.SINGLE):
+                texts = self.table.text(self.table.column(text, "--text"))
+                views[name] = texts.to_frame(self.model.source["text"])
             elif columns is not None and name in (TABLE_VIEW, fitted.SINGLE):
                 views[name] = read_features(self.table, list(kinds), kinds, conventions)
             else:

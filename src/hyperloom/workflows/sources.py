@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hyperloom.errors import InputError
 from hyperloom.io.files import InMemory, split_spec
@@ -21,6 +21,9 @@ class Sources(NamedTuple):
     views: Mapping[str, str | InMemory] = {}
     encoding: str | None = None
     header_rows: int | None = None
+    columns: Mapping[Any, str] = {}
+    encoders: Mapping[Any, Any] = {}
+    extra_nodes: bool = False
 
     @property
     def has_structure(self) -> bool:

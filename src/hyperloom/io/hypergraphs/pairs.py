@@ -83,7 +83,8 @@ def check_known(table: Table, column: str, unknown: np.ndarray, home: str) -> No
             column,
             f"which is not in {home} ({counted(count, 'unknown id')} on "
             f"{counted(int(unknown.sum()), 'line')}). Add the missing rows, remove these lines, "
-            "or check --id and the spelling: '007' and '7' are different ids.",
+            "or check --id and the spelling: '007' and '7' are different ids. At fit, "
+            "--extra-nodes keeps such ids as unlabelled nodes.",
         )
 
 

@@ -3,12 +3,14 @@
 import copy
 import difflib
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from hyperloom.errors import InputError, counted, notify
 from hyperloom.io.cells import (
@@ -88,6 +90,8 @@ class Table:
     """How the file at fit wrote them, which decides where this one leaves it open."""
     konect: str | None
     """In a file of the KONECT collection, the kind of network: sym, asym or bip."""
+    n_added: int = 0
+    """How many of its last rows are not in the file, but come from `with_ids`."""
     header_assumed: bool = False
     """Whether its first row was taken for the header without a word from the user."""
     decimal_marks: set[str] | None = None
@@ -116,6 +120,10 @@ class Table:
                 "Spell it exactly, or rename one of them."
             )
         return found[0] if found else None
+
+    def spelt(self, by_name: Mapping[Any, Any]) -> dict[str, Any]:
+        """Return the entries that name one of its columns, under the table's own spelling."""
+        return {found: value for name, value in by_name.items() if (found := self.find(str(name)))}
 
     def column(self, name: str, option: str) -> str:
         """Return the column that `option` names, which must exist."""
@@ -159,6 +167,17 @@ class Table:
         changed._cells = self._cells | {column: cells}
         return changed
 
+    def with_ids(self, column: str, ids: list[str]) -> "Table":
+        """Return the table with one more row for each of `ids`, whose other cells are empty."""
+        longer = copy.copy(self)
+        longer._cells = {}
+        for name, cells in (self._cells | {column: self.strings(column)}).items():
+            more = ids if name == column else ["" if holds_text(cells) else None] * len(ids)
+            parts = getattr(cells, "chunks", [cells])
+            longer._cells[name] = pa.chunked_array([*parts, pa.array(more, cells.type)])
+        longer._lines, longer.n_added = np.pad(self._lines, (0, len(ids))), len(ids)
+        return longer
+
     def note_near_duplicates(self, column: str, distinct: Cells, what: str) -> None:
         """Give a notice if two of a column's `distinct` values differ only in case or spacing."""
         if pair := near_duplicates(distinct[:_MOST_COMPARED].to_pylist()):
@@ -169,7 +188,8 @@ class Table:
 
     def line(self, row: int) -> str:
         """Return where a row stands in the file, such as ``'line 12'``."""
-        return f"{self._unit} {self._lines[row]}"
+        added = row >= len(self) - self.n_added
+        return "an extra node" if added else f"{self._unit} {self._lines[row]}"
 
     def place(self, row: int) -> str:
         """Return the file and the line of a row, such as ``'customers.csv, line 12'``."""

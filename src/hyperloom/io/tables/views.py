@@ -29,14 +29,17 @@ def read_view(
     encoding: str | None = None,
     kinds: Mapping[str, str] | None = None,
     conventions: dict[str, Any] | None = None,
+    named: Mapping[str, str] | None = None,
+    n_optional: int = 0,
 ) -> tuple[pd.DataFrame | Matrix, list[str]]:
     """Return a view with one row for each of `ids`, and the repairs.
 
     `kinds` names the columns of a table that were used at fit. For it and for `conventions`, see
-    `read_features`.
+    `read_features`. `named` has the kinds that the user gave to columns, here or elsewhere. The
+    view may lack the last `n_optional` ids.
     """
     if is_matrix(path):
-        return _read_matrix(path, len(ids)), []
+        return _padded(_read_matrix(path, len(ids) - n_optional), n_optional), []
     key = None
     if isinstance(path, InMemory):
         own = next((name for name in (id_column, "id", "node") if name in path.value), None)
@@ -50,18 +53,18 @@ def read_view(
             f"{listed(table.columns)}. Add the ids, or give the view as .npy in row order."
         )
     rows = read_ids(table, key)[1].get_indexer(ids)
-    if (missing := np.flatnonzero(rows < 0)).size:
+    if (missing := np.flatnonzero(rows[: len(ids) - n_optional] < 0)).size:
         raise InputError(
             f"{table.name} has no row for {len(missing):,} of {counted(len(ids), 'id')}, such as "
             f"{ids[missing[0]]!r}. Add them, or check the spelling: '007' and '7' are different."
         )
-    if extra := len(table) - len(ids):
+    if extra := len(table) - int((rows >= 0).sum()):
         table.repairs.append(f"{table.name}: left out {counted(extra, 'row')} with other ids.")
     names = list(kinds or (column for column in table.columns if column != key))
     if not names:
         raise InputError(f"{table.name} holds nothing but ids. Add the view's columns.")
-    features = read_features(table, names, kinds, conventions)
-    return features.take(rows).reset_index(drop=True), table.repairs
+    features = read_features(table, names, kinds or table.spelt(named or {}), conventions)
+    return features.reindex(rows).reset_index(drop=True), table.repairs
 
 
 def is_matrix(view: str | Path | InMemory) -> bool:
@@ -69,6 +72,15 @@ def is_matrix(view: str | Path | InMemory) -> bool:
     if isinstance(view, InMemory):
         return not isinstance(view.value, pd.DataFrame)
     return Path(view).suffix.lower() in MATRIX_ENDINGS
+
+
+def _padded(matrix: Matrix, n_rows: int) -> Matrix:
+    """Add rows that say nothing: zeros to a sparse matrix, and the mean to a dense one."""
+    if not n_rows:
+        return matrix
+    if sp.issparse(matrix):
+        return sp.vstack([matrix, sp.csr_array((n_rows, matrix.shape[1]))], format="csr")
+    return np.vstack([matrix, np.tile(matrix.mean(axis=0), (n_rows, 1))])
 
 
 def _read_matrix(view: str | Path | InMemory, n_rows: int) -> Matrix:
