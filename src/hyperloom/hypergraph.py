@@ -229,19 +229,23 @@ class Hypergraph:
             raise InputError("subset takes ids, not a mask. Pass hypergraph.nodes[mask].")
         if unknown := [node for node in wanted if node not in row_of]:
             raise InputError(f"The hypergraph has no node {unknown[0]!r}. Check the id's type too.")
-        return self.take(np.array([row_of[node] for node in wanted], dtype=np.int64))
+        return self.take(np.array([row_of[node] for node in wanted], dtype=np.int64), by_id=False)
 
-    def take(self, rows: np.ndarray, as_new: bool = False) -> "Hypergraph":
+    def take(self, rows: np.ndarray, as_new: bool = False, by_id: bool = True) -> "Hypergraph":
         """Return the `subset` at some positions.
 
-        With `as_new`, a graph gives the rows' links to all nodes, as `predict` takes them.
+        With `as_new`, a graph gives the rows' links to all nodes, as `predict` takes them. With
+        `by_id`, named hyperedges are sorted, so that the other rows do not even decide their order.
         """
         incidence, groups, blocks, columns = self._by_node[rows], list[Group](), [], []
         filled = np.bincount(incidence.indices, minlength=self.n_edges) > 0
         for name, start, stop, graph in self.groups:
             graph = graph and not as_new
-            columns.append(start + (rows if graph else np.flatnonzero(filled[start:stop])))
-            block = incidence[:, columns[-1]]
+            kept = start + (rows if graph else np.flatnonzero(filled[start:stop]))
+            if by_id and not graph and self.edge_ids is not None:
+                kept = kept[np.argsort([*map(str, self.edge_ids[kept])], kind="stable")]
+            columns.append(kept)
+            block = incidence[:, kept]
             blocks.append(with_centers(block) if graph and len(rows) else block)
             end = groups[-1].stop if groups else 0
             groups.append(Group(name, end, end + block.shape[1], graph))

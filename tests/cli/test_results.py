@@ -16,7 +16,7 @@ def test_ids_that_look_like_formulas_join_back_from_parquet(run, shop):
     assert "use predictions.parquet" in run(f"{FIT} --out run").stderr
     exact, guarded = pd.read_parquet("run/predictions.parquet"), pd.read_csv("run/predictions.csv")
     assert exact["id"].tolist() == ("@" + table["id"]).tolist()
-    pd.testing.assert_frame_equal(exact.iloc[:, 1:], guarded.iloc[:, 1:], check_dtype=False)
+    pd.testing.assert_frame_equal(exact.iloc[:, 1:-2], guarded.iloc[:, 1:], check_dtype=False)
 
 
 @pytest.mark.parametrize(

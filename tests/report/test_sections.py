@@ -9,7 +9,7 @@ from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 from sklearn.neighbors import KNeighborsClassifier
 
 import hyperloom as hl
-from hyperloom.learners.interface import Outputs, Summary
+from hyperloom.learners.interface import Outputs
 from hyperloom.projection import project
 from hyperloom.report import doubts
 from hyperloom.report.confusion import class_scores, commonest_mistakes, confusion
@@ -17,48 +17,10 @@ from hyperloom.report.curves import chart
 from hyperloom.report.highlights import runs
 from hyperloom.report.sizes import histogram
 from hyperloom.report.suggestions import worth_labelling
-from hyperloom.report.verdict import verdict
 from hyperloom.text.explanation import Word
 from hyperloom.workflows.evaluation import evaluate
 
 NO_ROWS = np.empty(0, dtype=int)
-
-
-def judge(wins, losses, rows=100, members=None, features=("X",)):
-    baseline = {"name": "plain", "on": "validation", "accuracy": 0.5}
-    metrics = {
-        "validation": {"accuracy": 0.5 + (wins - losses) / rows, "rows": rows},
-        "baseline": baseline | {"only_model_right": wins, "only_baseline_right": losses},
-    }
-    if members:
-        names = ("random forest", "label spreading")
-        metrics["members"] = {n: {"accuracy": a} for n, a in zip(names, members, strict=False)}
-    fitted = SimpleNamespace(summary=Summary(plain_members=["random forest"]))
-    return verdict(SimpleNamespace(featureless=not features, fitted=fitted), metrics)
-
-
-@pytest.mark.parametrize(
-    ("wins", "losses", "sign"), [(0, 0, 0), (5, 0, 0), (6, 0, 1), (0, 6, -1), (25, 15, 0)]
-)
-def test_a_lead_counts_only_beyond_chance(wins, losses, sign):
-    assert judge(wins, losses).sign == sign
-    assert (judge(wins, losses, features=()).headline == "The hypergraph helped") == (sign == 1)
-
-
-@pytest.mark.parametrize(
-    ("wins", "members", "headline"),
-    [
-        (30, (0.5, 0.8), "The hypergraph helped"),
-        (30, (0.75, 0.8), "The model beat the baseline; the hypergraph's part is unclear"),
-        (30, (0.8,), "The model beat the baseline; the hypergraph's part is unclear"),
-        (30, (0.8, 0.5), "The model beat the baseline, but not thanks to the hypergraph"),
-        (2, (0.5, 0.8), "No clear gain from the hypergraph"),
-        (0, (1.0, 1.0), "No clear gain from the hypergraph"),
-        (0, (0.8, 0.5), "The hypergraph did not help"),
-    ],
-)
-def test_a_blend_credits_the_hypergraph_only_for_its_members_gain(wins, members, headline):
-    assert judge(wins, 0, members=members).headline == headline
 
 
 def test_the_verdict_knows_which_members_read_hyperedges():

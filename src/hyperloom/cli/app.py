@@ -108,6 +108,12 @@ def fit(
     split: Annotated[
         str | None, option("--split", "COL", "Marks rows as train, val or test.")
     ] = None,
+    split_by: Annotated[
+        str | None, option("--split-by", "COL", "Hold out rows with the same value together.")
+    ] = None,
+    time: Annotated[
+        str | None, option("--time", "COL", "Hold out the latest rows, and answer them as new.")
+    ] = None,
     text: Annotated[
         str | None, option("--text", "COL", "Only this column gives features, as text.")
     ] = None,
@@ -144,6 +150,8 @@ def fit(
         metric=metric,
         unlabeled=unlabeled,
         split=split,
+        split_by=split_by,
+        time=time,
         text=text,
         model=model,
         out=out,

@@ -26,8 +26,9 @@ def print_fit(result: FitResult) -> None:
     say()
     _, headline, reasons = verdict(model, metrics)
     say(headline)
-    for line in textwrap.wrap(" ".join(reasons), 86, break_on_hyphens=False):
-        say(f"  {line}")
+    for reason in reasons:
+        for line in textwrap.wrap(reason, 86, subsequent_indent="  ", break_on_hyphens=False):
+            say(f"  {line}")
     say()
     for caution in presentation(model).cautions(result.judged):
         for line in [*textwrap.wrap(caution, 88, break_on_hyphens=False), ""]:

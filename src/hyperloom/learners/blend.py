@@ -214,6 +214,8 @@ def _standings(
 ) -> dict[str, dict[str, float]]:
     """Return each member's validation scores, its share of the weight, and its seconds."""
     shown = dict.fromkeys([*islice(task.metrics, 2), task.metric])
+    if "auc" in task.metrics and task.n_outputs == 2:
+        shown["auc"] = None  # The verdict may go by it.
     # A member that gives much the same answer for every row matters little, whatever its weight.
     shares = weights * [task.link.variation(one) + 1e-9 if len(truth) > 1 else 1 for one in outputs]
     return {

@@ -38,11 +38,7 @@ class Linear(NamedTuple):
 
     @classmethod
     def fit(cls, x: Matrix, split: Split, run: Run | None = None) -> "Linear":
-        task, rows = split.task, split.train
-        if len(rows) > _MOST_ROWS:
-            # Thinning each stratum by itself keeps the rare ones.
-            ranks = ranks_within(task.strata(split.targets[rows]))
-            rows = rows[ranks % -(-len(rows) // _MOST_ROWS) == 0]
+        task, rows = split.task, thinned(split)
         # NumPy's and SciPy's BLAS take turns, and the idle one's threads spin on the other's cores.
         with threadpool_limits(1, "blas"):
             sample = disk.take(x, rows), split.targets[rows], split.weights_of(rows)
@@ -50,6 +46,14 @@ class Linear(NamedTuple):
 
     def predict(self, x: Matrix, task: Task) -> np.ndarray:
         return task.link.predict(disk.product(x, self.coefficients) + self.intercepts)
+
+
+def thinned(split: Split) -> np.ndarray:
+    """Return as many training rows as a linear model needs, with every rare stratum."""
+    if len(rows := split.train) <= _MOST_ROWS:
+        return rows
+    ranks = ranks_within(split.task.strata(split.targets[rows]))
+    return rows[ranks % -(-len(rows) // _MOST_ROWS) == 0]
 
 
 @dataclass(frozen=True)

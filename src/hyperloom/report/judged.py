@@ -1,6 +1,7 @@
 """How the answers for rows that were not trained on compare with their labels."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,8 @@ class Judged(NamedTuple):
     prediction: np.ndarray
     answers: np.ndarray
     """The task's `decisions`."""
+    later_ids: Sequence[Any] = ()
+    """The ids of rows that were answered as new ones, which count as following the fitted rows."""
 
     @classmethod
     def of(

@@ -34,12 +34,13 @@ def fit_page(
     judged: Judged,
 ) -> str:
     """Return the report of a model that has just been fitted on the table `name`."""
-    view = presentation(model)
+    view, n_fitted = presentation(model), len(model.rows.ids)
     own, texts = view.sections(judged), highlighted_texts(model) if model.reads_texts else []
     return _render(
         "fit.html",
         model,
-        pinned=[*own.rows, *(text.row for text in texts)],
+        pinned=[row for row in own.rows if row < n_fitted] + [text.row for text in texts],
+        later_ids=judged.later_ids,
         name=name,
         reading=reading,
         metrics=metrics,

@@ -15,7 +15,7 @@ def worth_labelling(model: Model, scored: np.ndarray, count: int) -> np.ndarray:
     The `scored` rows are left out: they have labels already.
     """
     wanted = model.labels.targets < 0
-    wanted[scored] = False
+    wanted[scored[scored < len(wanted)]] = False
     if model.featureless:
         wanted &= (
             ~model.context.structure.isolated()

@@ -1,31 +1,24 @@
-"""Whether the hypergraph helped, in words that the terminal and the page share."""
+"""How good the model is and what helped, in words that the terminal and the page share."""
 
-import math
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from scipy.special import bdtr, ndtr
-
 from hyperloom.errors import counted
+from hyperloom.io.tables import listed
+from hyperloom.report.scores import TITLES, score_text
 
 if TYPE_CHECKING:
     from hyperloom.model import Model
 
-_CHANCE = 0.05
-_HELPED = {
-    1: "The hypergraph helped",
-    0: "No clear gain from the hypergraph",
-    -1: "The hypergraph did not help",
+_HEADLINES = {
+    "accuracy": "The model is right on {score} of {rows}",
+    "mae": "The model is off by {score} on average, on {rows}",
 }
 _BEAT = {
-    1: "The hypergraph model beat the baseline",
+    1: "The model beat the baseline",
     0: "No clear gain over the baseline",
-    -1: "The baseline beat the hypergraph model",
+    -1: "The baseline did better than the model",
 }
-_BEAT_OTHERWISE = {
-    0: "The model beat the baseline; the hypergraph's part is unclear",
-    -1: "The model beat the baseline, but not thanks to the hypergraph",
-}
+_HELPED = {1: "{Them} helped", 0: "No clear gain from {them}", -1: "{Them} did harm"}
 
 
 class Verdict(NamedTuple):
@@ -37,66 +30,96 @@ class Verdict(NamedTuple):
 
 
 def verdict(model: "Model", metrics: dict[str, Any]) -> Verdict:
-    """Judge the scores of ``metrics.json``. A difference that chance explains counts as none."""
+    """Put ``metrics.json`` into words. A difference that chance explains counts as none."""
+    warnings = _giveaways(metrics["giveaways"])
     if (baseline := metrics["baseline"]) is None:
-        cure = "It takes three labelled rows in a class, or a --split."
-        return Verdict(0, "There is no held-out score", [cure])
-    lead, reasons = _against_baseline(metrics[baseline["on"]], baseline)
-    if baseline["on"] == "validation" and "members" not in metrics:
-        reasons.append("The model was also tuned on these rows, which flatters it a little.")
-    if model.featureless:
-        reasons.append("The model read no features, so all it knows comes from the hypergraph.")
-        return Verdict(lead, _HELPED[lead], reasons)
-    if "members" not in metrics:
-        reasons.append("--model auto would weigh models with and without the hypergraph.")
-        return Verdict(lead, _BEAT[lead], reasons)
+        cure = "It takes more labelled rows, such as three in a class, or a --split."
+        return Verdict(0, "There is no held-out score", [cure, *warnings])
+    metric, scores, on_test = metrics["metric"], metrics[baseline["on"]], baseline["on"] == "test"
+    rows = counted(scores["rows"], "test row" if on_test else "held-out row")
+    how = [metrics["hold_out"]] if metrics["validation"] else []
+    if on_test:
+        how = [f"For validation: {line[0].lower()}{line[1:]}" for line in how]
+    elif "members" not in metrics and "as new rows" not in how[0]:
+        how[0] += " They also chose the model's settings, which flatters it a little."
+    if count := metrics.get("later_rows"):
+        how.append(f"Left out of the fit, and answered as new: {counted(count, 'later row')}.")
+    if scores[metric] is None:
+        cause = f"Their labels are too few or too alike to work out the {TITLES[metric]}."
+        return Verdict(0, f"There is no score for {rows}", [cause, *warnings, *how])
 
-    gain, reason = _among_members(metrics, model.fitted.summary.plain_members)
-    # A blend can beat the baseline with a forest alone, and a member's gain can fail the test rows.
-    if lead > 0 and gain <= 0:
-        return Verdict(0, _BEAT_OTHERWISE[gain], [*reasons, reason])
-    sign = gain if gain <= 0 or lead > 0 else 0
-    return Verdict(sign, _HELPED[sign], [*reasons, reason])
-
-
-def _against_baseline(score: dict[str, Any], baseline: dict[str, Any]) -> tuple[int, list[str]]:
-    """Apply McNemar's exact test: only the rows that just one of the two gets right can tell."""
-    wins, losses = baseline["only_model_right"], baseline["only_baseline_right"]
-    sign = _sign(wins - losses, 2 * bdtr(min(wins, losses), wins + losses, 0.5))
-    rows = counted(score["rows"], "test row" if baseline["on"] == "test" else "held-out row")
-    return sign, [
-        f"The model is right on {score['accuracy']:.1%} of {rows}, and the baseline "
-        f"({baseline['name']}) on {baseline['accuracy']:.1%} of the same rows. "
-        + _gap(score["accuracy"] - baseline["accuracy"], sign)
-    ]
-
-
-def _among_members(metrics: dict[str, Any], plain: Sequence[str]) -> tuple[int, str]:
-    """Compare the best members as if on separate rows, which errs towards finding no gain."""
-    members, validation = metrics["members"], metrics["validation"]
-    if validation is None:
-        return 0, "No rows were held out to compare its members with and without hyperedges."
-    best = {
-        name not in plain: found["accuracy"]
-        for name, found in sorted(members.items(), key=lambda item: item[1]["accuracy"])
-    }
-    if True not in best:
-        return 0, "No member that reads hyperedges was tried."
-    gap, mean = best[True] - best[False], (best[True] + best[False]) / 2
-    error = math.sqrt(2 * mean * (1 - mean) / validation["rows"])
-    sign = _sign(gap, 2 * ndtr(-abs(gap) / (error or 1)))
-    return sign, (
-        f"On {counted(validation['rows'], 'held-out row')}, its best member with hyperedges scores "
-        f"{best[True]:.1%}, and its best without {best[False]:.1%}. {_gap(gap, sign)}"
+    reasons = [*warnings]
+    if metric == "auc" and model.task.metric != "auc":
+        reasons.append(
+            "One class has over 80% of the labels, so accuracy says little. The AUC is the chance "
+            "that the model tells a row of one class from a row of the other: 0.5 is guessing."
+        )
+    lead = metrics["gain"]["over_baseline"]
+    reasons.append(
+        f"{_BEAT[_sign(lead)]}. That is {_baseline(model, baseline['name'])}, and scores "
+        f"{score_text(metric, baseline[metric])} on the same rows. {_difference(lead, metric)}"
     )
+    reasons += _groups(model, metrics)
+    headline = _HEADLINES.get(metric, "The model's {title} is {score} on {rows}").format(
+        title=TITLES[metric], score=score_text(metric, scores[metric]), rows=rows
+    )
+    return Verdict(0 if warnings else _sign(lead), headline, [*reasons, *how])
 
 
-def _sign(difference: float, p_value: float) -> int:
-    return int(math.copysign(1, difference)) if p_value < _CHANCE else 0
+def _number(value: float, metric: str) -> str:
+    """Write a difference of scores, in points where those are percentages."""
+    return score_text(metric, value).removesuffix("%")
 
 
-def _gap(gap: float, sign: int) -> str:
-    if not gap:
-        return "That is a tie."
-    size = "more than chance would explain" if sign else "small enough to be chance"
-    return f"That {'lead' if gap > 0 else 'shortfall'} is {size}."
+def _sign(found: dict[str, Any]) -> int:
+    return 0 if found["low"] is None else (found["low"] > 0) - (found["high"] < 0)
+
+
+def _difference(found: dict[str, Any], metric: str, subject: str = "The model is") -> str:
+    if found["gain"] is None:
+        return "The rows are too few or too alike to compare."
+    unit = " points" * score_text(metric, 0).endswith("%")
+    side = "behind" if found["gain"] < 0 else "ahead"
+    size = f"{_number(abs(found['gain']), metric)}{unit} {side}" if found["gain"] else "level"
+    if found["low"] is None:
+        return f"{subject} {size}, on too few rows or groups to rule out chance."
+    ends = sorted(end if side == "ahead" else -end for end in (found["low"], found["high"]))
+    return f"{subject} {size} (95% interval {' to '.join(_number(end, metric) for end in ends)})."
+
+
+def _baseline(model: "Model", name: str) -> str:
+    if "regression" not in name and "TF-IDF" not in name:
+        return f"{name} for every row, since no linear model did better"
+    if model.reads_texts:
+        return name
+    inputs = ["columns"] * bool(model.context.views.matrices)
+    inputs += ["groups"] * bool(model.context.structure.given_groups)
+    return f"{name} on the same {' and '.join(inputs)}"
+
+
+def _groups(model: "Model", metrics: dict[str, Any]) -> list[str]:
+    if model.reads_texts:
+        them = "the groups of words"
+    else:
+        structure = model.context.structure
+        given, count = len(structure.given_groups), len(structure.hypergraph.groups)
+        them = " and ".join(["the groups"] * (given > 0) + ["similar rows"] * (count > given))
+    if (found := metrics["gain"]["from_groups"]) is None:
+        return [] if "members" in metrics else [f"--model auto would test whether {them} help."]
+    elsewhere = metrics["test"] and not model.featureless
+    where = f" on {counted(found['rows'], 'held-out row')}" if elsewhere else ""
+    subject = f"Compared with itself without them{where}, the model is"
+    if model.featureless:
+        subject = "They are all that the model reads. Compared with a guess, it is"
+    answer = _HELPED[_sign(found)].format(them=them, Them=them.capitalize())
+    return [f"{answer}. {_difference(found, metrics['metric'], subject)}"]
+
+
+def _giveaways(names: list[str]) -> list[str]:
+    if not names:
+        return []
+    columns = f"The column {listed(names)}" if len(names) == 1 else f"Each of {listed(names)}"
+    return [
+        f"{columns} gives the label away: it alone predicts nearly every row. If it is not known "
+        "before the label is, this score will not hold, so leave it out with --ignore."
+    ]

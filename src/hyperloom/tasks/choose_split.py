@@ -44,7 +44,7 @@ def choose_split(
 
     units, times, done, failed = None, None, [], []
     if groups is not None:
-        name, units = _units(groups, data)
+        name, units = read_units(groups, data)
         done.append(f"Rows with the same {name} were held out together, as you asked.")
     if time is not None:
         name, times = read_times(time, data, labelled)
@@ -110,7 +110,8 @@ def read_times(time: Any, data: Data, labelled: np.ndarray) -> tuple[str, np.nda
     return name, np.where(np.isnan(times), np.inf, times)
 
 
-def _units(groups: Any, data: Data) -> tuple[str, np.ndarray]:
+def read_units(groups: Any, data: Data) -> tuple[str, np.ndarray]:
+    """Return what to call the user's groups, and a code for each row."""
     name, values = _column(groups, data, "groups")
     try:
         codes = pd.factorize(values)[0]

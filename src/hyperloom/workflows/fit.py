@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,21 +13,26 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from hyperloom.arrays import entry_rows
 from hyperloom.errors import InputError, Notice, notify
 from hyperloom.io.files import remembering_pipes
+from hyperloom.io.hypergraphs.structure import group_by
 from hyperloom.io.tables import Table
 from hyperloom.io.tables.labels import read_split
 from hyperloom.io.tables.targets import TASK_NAMES, read_target
+from hyperloom.io.tables.values import read_features
 from hyperloom.report.judged import Judged
 from hyperloom.workflows.choices import choose, choose_model
 from hyperloom.workflows.in_memory import take_sources
-from hyperloom.workflows.inputs import open_table, read_inputs, read_texts
+from hyperloom.workflows.inputs import Inputs, open_table, read_inputs, read_texts
+from hyperloom.workflows.later_rows import LaterRows, fit_on_earlier_rows
 from hyperloom.workflows.new_rows import answer, read_new_rows
 from hyperloom.workflows.result import Result, led_by_ids, record_inputs, vector_table
 from hyperloom.workflows.sources import Sources
 
 if TYPE_CHECKING:
     from hyperloom.estimators.predictors import Predictor
+    from hyperloom.learners.interface import Outputs
 
 
 class FitOptions(NamedTuple):
@@ -37,6 +43,8 @@ class FitOptions(NamedTuple):
     metric: str | None = None
     unlabeled: str | None = None
     split: str | None = None
+    split_by: str | None = None
+    time: str | None = None
     text: str | None = None
     model: str = "auto"
     out: str | PathLike[str] | None = None
@@ -60,6 +68,9 @@ class FitResult(Result):
 
     model: "Predictor"
     judged: Judged
+    marks: np.ndarray
+    """What ``--split`` says of each row."""
+    later: LaterRows | None
 
     command = "fit"
     table_files = ("predictions.csv", "predictions.parquet", "embeddings.parquet")
@@ -80,8 +91,8 @@ class FitResult(Result):
             return answer(self.model, read_new_rows(self.model.model_, *opened, no_structure))
 
     def tables(self) -> list[pd.DataFrame]:
-        answers, vectors = self._answers(), self.fitted.rows.outputs.embedding
-        return [answers, answers, vector_table(self.inputs.ids, vectors)]
+        answers, vectors = self._answers(), self._outputs.embedding
+        return [answers, answers.assign(**self._held_out()), vector_table(self.inputs.ids, vectors)]
 
     def page(self) -> str:
         from hyperloom.report.page import fit_page
@@ -89,8 +100,26 @@ class FitResult(Result):
         return fit_page(self.inputs.name, self.reading, self.fitted, self.metrics, self.judged)
 
     def _answers(self) -> pd.DataFrame:
-        prediction = self.fitted.rows.outputs.prediction
-        return led_by_ids(self.inputs.ids, self.fitted.task.table(prediction))
+        return led_by_ids(self.inputs.ids, self.fitted.task.table(self._outputs.prediction))
+
+    @property
+    def _outputs(self) -> "Outputs":
+        fitted = self.fitted.rows.outputs
+        return fitted if self.later is None else self.later.in_table_order(fitted)
+
+    def _held_out(self) -> dict[str, Any]:
+        """Return each row's role, and the answer that it got without its own label, if any."""
+        task, (targets, validation, _) = self.fitted.task, self.fitted.labels
+        place = np.arange(len(targets)) if self.later is None else self.later.order
+        roles = np.where(self.marks == "test", "test", "unlabelled").astype(object)
+        roles[place[np.flatnonzero(task.labelled(targets))]] = "train"
+        roles[place[validation.rows]] = "val"
+        rows, prediction = validation.rows, validation.prediction
+        if self.metrics["test"]:
+            rows = np.append(rows, self.judged.rows)
+            prediction = np.vstack([prediction, self.judged.prediction])
+        answers = task.table(prediction)["prediction"].set_axis(place[rows])
+        return {"role": roles, "held_out": answers.reindex(range(len(roles))).array}
 
     def __repr__(self) -> str:
         from hyperloom.report.presentations import overview
@@ -154,6 +183,7 @@ def fit_sources(sources: Sources, options: FitOptions, keywords: dict[str, Any])
         of_texts = options.text is not None and (not beside or options.model == "hypergat")
         inputs = (read_texts if of_texts else read_inputs)(table, sources, roles)
         test, validation = _marked_rows(table.name, split, pd.notna(labels))
+        hold_out = _hold_out(table, options, inputs.ids, validation)
         y = pd.Series(labels, inputs.ids, labels.dtype, table.find(options.label), copy=True)
         y[split == "test"] = None
 
@@ -167,15 +197,20 @@ def fit_sources(sources: Sources, options: FitOptions, keywords: dict[str, Any])
         saving = checkpoints(path, options.checkpoint_every, options.resume, options.force)
         with saving if out else nullcontext():
             start = time.perf_counter()
-            structure = {} if inputs.hypergraph is None else {"hypergraph": inputs.hypergraph}
-            model.fit(inputs.X, y, validation=validation if len(validation) else None, **structure)
+            later = None
+            if options.time is None:
+                structure = {} if inputs.hypergraph is None else {"hypergraph": inputs.hypergraph}
+                model.fit(inputs.X, y, **hold_out, **structure)
+            else:
+                later = fit_on_earlier_rows(model, inputs, y, split == "test", hold_out)
             metrics = {"model": model.model_name, "seconds": time.perf_counter() - start}
-            fitted = record_inputs(model, inputs)
-            metrics |= {"task": task, "metric": fitted.task.metric}
-            scores, judged = evaluate(fitted, labels, test)
+            rows = slice(None) if later is None else later.fitted
+            fitted = record_inputs(model, inputs._replace(ids=inputs.ids[rows]))
+            columns = (values.iloc[rows] for values in _input_columns(table, inputs))
+            scores, judged = evaluate(fitted, labels, test, columns, later)
             if members := fitted.fitted.summary.members:
                 scores["members"] = members
-            result = FitResult(model, fitted, inputs, metrics | scores, judged)
+            result = FitResult(model, fitted, inputs, metrics | scores, judged, split, later)
             if folder:
                 result.write(folder)
     return result
@@ -198,6 +233,46 @@ def _estimator(
     if current_group() and not model.recipe.distributed:
         notify(f"The model {name} trains in the first process alone. The others wait.")
     return model
+
+
+def _hold_out(
+    table: Table, options: FitOptions, ids: pd.Index, validation: np.ndarray
+) -> dict[str, pd.Series | None]:
+    """Return the keywords of the estimator's `fit` that say which rows to hold out."""
+    found: dict[str, Any] = dict.fromkeys(("validation", "groups", "time"))
+    if len(validation):
+        found["validation"] = pd.Series(np.isin(np.arange(len(ids)), validation), ids)
+    for keyword, flag, name in (
+        ("groups", "--split-by", options.split_by),
+        ("time", "--time", options.time),
+    ):
+        if name is None:
+            continue
+        if (column := table.column(str(name), flag)) == table.find(options.label):
+            raise InputError(f"{flag} names the label, {column!r}. Name another column.")
+        values = (
+            _groups_of(table, column)
+            if keyword == "groups"
+            else read_features(table, [column])[column]
+        )
+        found[keyword] = values.set_axis(ids)
+    return found
+
+
+def _groups_of(table: Table, column: str) -> pd.Series:
+    """Return a code for each row, as ``--group-by`` reads the column, or NaN for a gap."""
+    incidence = group_by(table, column).incidence()
+    return pd.Series(incidence.indices, entry_rows(incidence), name=column).reindex(
+        range(len(table))
+    )
+
+
+def _input_columns(table: Table, inputs: Inputs) -> Iterator[pd.Series]:
+    for view in inputs.X.values() if isinstance(inputs.X, dict) else [inputs.X]:
+        if isinstance(view, pd.DataFrame):
+            yield from (values for _, values in view.items())
+    for column in inputs.source.get("group_by", {}).values():
+        yield table.text(column).rename(column)
 
 
 def _column_roles(table: Table, options: FitOptions) -> dict[str, str]:

@@ -79,7 +79,7 @@ def commonest(labels: Mapping[Any, int]) -> str:
 def unseen_answers(model: Model, judged: Judged) -> np.ndarray:
     """Return the decisions that were made without the row's label, which is easy to repeat."""
     others = ~model.task.labelled(model.labels.targets)
-    others[judged.rows] = False
+    others[judged.rows[judged.rows < len(others)]] = False
     decisions = model.task.decisions(model.rows.outputs.prediction[others])
     return np.concatenate([judged.answers, decisions])
 
