@@ -90,7 +90,7 @@ def run(table, label, folder, options=()):
     new.drop(columns=label).to_csv(folder / "new.csv", index=False)
     model, answers = folder / "model", folder / "answers.parquet"
     for command in (
-        ["fit", folder / "train.csv", "--label", label, "--out", model, *options],
+        ["fit", folder / "train.csv", "--label", label, "--task=class", "--out", model, *options],
         ["predict", model, folder / "new.csv", "--out", answers],
     ):
         done = CliRunner().invoke(app, [*map(str, command), "--force"])

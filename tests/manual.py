@@ -25,6 +25,7 @@ X, Y, H = communities(60)
 IDS = [f"{row:03}" for row in range(60)]
 CLASSES = np.array(["billing", "sales", "tech"], object)[Y]
 LABELS = np.where(np.arange(60) % 2, CLASSES, None)
+TARGETS = {"number": X[:, 0] + Y, "tags": CLASSES + "|" + np.roll(CLASSES, 1)}
 TEXTS = [
     f"I was {['charged', 'offered', 'locked'][y]} twice. Please {['call', 'write'][row % 2]} soon."
     for row, y in enumerate(Y)
@@ -102,7 +103,10 @@ class Shell:
         assert result.exit_code == 0, f"{line}\n{result.output}"
 
     def _provide(self, command, given):
-        named = {given.get("label"): LABELS, given.get("text"): TEXTS}
+        named = {
+            given.get("label"): TARGETS.get(given.get("task"), LABELS),
+            given.get("text"): TEXTS,
+        }
         named[given.get("split")] = np.resize(["train"] * 6 + ["val"] * 2 + ["test"] * 2, 60)
         for column in (*(given.get("ignore") or ()), *(given.get("group_by") or ())):
             named[column] = H.argmax(axis=1)

@@ -2,6 +2,7 @@ import re
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 import torch
@@ -34,6 +35,8 @@ def usual_names(page):
         **{"adjacency": adjacency, "memberships": memberships, "new_memberships": memberships},
         **{"x": torch.linspace(-1, 1, 960).sin().view(60, 16), "n_features": 16, "n_classes": 3},
         **{"texts": TEXTS, "labels": CLASSES, "new": TEXTS[:2]},
+        "customers": pd.DataFrame({"age": X[:, 0], "segment": LABELS}),
+        "purchases": pd.DataFrame(zip(*H.nonzero(), strict=True), columns=["node", "group"]),
     }
 
 
