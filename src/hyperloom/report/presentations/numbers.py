@@ -122,4 +122,4 @@ def ranges(values: np.ndarray, count: int) -> tuple[list[float], list[str]]:
 
 
 def _span(low: float, high: float) -> str:
-    return f"{amount(low)} to {amount(high)}"
+    return f"90%: {amount(low)} to {amount(high)}"
