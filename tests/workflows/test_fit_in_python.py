@@ -87,6 +87,15 @@ def test_the_index_gives_the_ids_unless_it_counts_rows():
     assert fit(TABLE.drop(columns="id")[10:], id="").predictions["id"][0] == "0"
 
 
+def test_a_shuffled_index_is_not_matched_to_another_columns_ids():
+    numbers = np.random.default_rng(0).permutation(90)
+    table = TABLE.drop(columns="id").assign(customer=numbers)[::-1]
+    pairs = pd.DataFrame({"node": numbers[H.nonzero()[0]], "group": H.nonzero()[1]})
+    with pytest.raises(hl.InputError, match="'customer' looks like its ids"):
+        fit(table, members=pairs)
+    assert fit(table, members=pairs, id="customer").predictions["id"][0] == str(numbers[-1])
+
+
 def test_hypergraphs_and_arrays_stand_for_pairs():
     expected, order = fit(members=PAIRS), np.random.default_rng(0).permutation(90)
     for members in (
@@ -128,6 +137,7 @@ def test_new_rows_are_read_as_the_fitted_ones():
         ({"members": hl.Hypergraph(H, nodes=range(90))}, "no row for .* nodes of members"),
         ({"views": {"photo": X[:50]}}, "photo has 50 rows"),
         ({"views": {"photo": pd.DataFrame(X)}}, "no column 'id' to join it by"),
+        ({"table": TABLE.assign(vector=list(X))}, "'vector'.*holds lists"),
         ({"views": [X]}, "views must be a dict"),
         ({"epoch": 3}, "Did you mean 'epochs'"),
     ],

@@ -49,6 +49,8 @@ def take_sources(table: Any, keywords: dict[str, Any]) -> Sources:
     if isinstance(table, pd.DataFrame):
         if (column := given.get("id")) != "":
             table, given["id"] = with_ids(table, None if column is None else str(column))
+            unnamed = table.index.name is None and table.index.dtype.kind in "iu"
+            given["ids_unnamed"] = unnamed and column is None and given["id"] is not None
         given["table"] = InMemory("the table", table)
     elif isinstance(table, _PATHS):
         given["table"] = Path(table)

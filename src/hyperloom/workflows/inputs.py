@@ -65,7 +65,7 @@ def read_inputs(table: Table, sources: Sources, roles: dict[str, str] | None = N
     A column with the role of text is the table's only feature.
     """
     id_column, ids, roles = _ids_and_roles(table, sources, roles or {})
-    _refuse_chance_matches(table, sources, id_column, roles)
+    _refuse_chance_matches(table, sources, id_column, ids, roles)
     kinds = {str(name): str(kind).lower() for name, kind in sources.columns.items()}
     if text := next((column for column, role in roles.items() if role == "text"), None):
         roles |= {other: "left out" for other in table.columns if other not in roles}
@@ -178,7 +178,7 @@ def _ids_and_roles(
 
 
 def _refuse_chance_matches(
-    table: Table, sources: Sources, id_column: str | None, roles: dict[str, str]
+    table: Table, sources: Sources, id_column: str | None, ids: pd.Index, roles: dict[str, str]
 ) -> None:
     """Refuse groups that are the labels, and row numbers that would pass for a column's ids."""
     for spec in sources.members:
@@ -193,7 +193,7 @@ def _refuse_chance_matches(
             f'With --id "", other files would be matched to the row numbers of {table.name}, not '
             f"to its column {column!r}. Give each row an id of its own, and name it with --id."
         )
-    if id_column is not None or not joined:
+    if (id_column is not None and not sources.ids_unnamed) or not joined:
         return
     for column in (column for column in table.columns if column not in roles):
         head = table.strings(column)[:100].to_pylist()
@@ -201,7 +201,7 @@ def _refuse_chance_matches(
             continue
         numbers = pd.to_numeric(table.text(column), errors="coerce")
         serial = numbers.is_unique and numbers.max() < 2 * len(table)
-        if serial and len(table) > _FEW_ROWS and numbers.tolist() != list(range(len(table))):
+        if serial and len(table) > _FEW_ROWS and (table.text(column) != ids).any():
             raise InputError(
                 f"{table.name} has no column 'id', so other files would be matched to its row "
                 f"numbers, but {column!r} looks like its ids. Pass --id {column!r}, or else add a "

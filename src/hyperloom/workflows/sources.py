@@ -24,6 +24,8 @@ class Sources(NamedTuple):
     columns: Mapping[Any, str] = {}
     encoders: Mapping[Any, Any] = {}
     extra_nodes: bool = False
+    ids_unnamed: bool = False
+    """Whether the ids are a DataFrame's index of numbers without a name, as filtering leaves it."""
 
     @property
     def has_structure(self) -> bool:

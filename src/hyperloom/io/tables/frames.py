@@ -44,6 +44,9 @@ def _cells(values: pd.Series) -> Cells:
         values = values.sparse.to_dense()
     # Arrow would take a text among lists for a list of its letters.
     if values.dtype == object and any(map(_is_list, values)):
+        items = (item for value in values if _is_list(value) for item in value)
+        if any(isinstance(item, float | np.floating | dict) or _is_list(item) for item in items):
+            return nested_cells(len(values))  # Vectors or objects.
         return pa.array(map(_items, values), LISTS)
     with suppress(pa.ArrowException, OverflowError):
         cells = pa.array(values, from_pandas=True)
