@@ -206,3 +206,21 @@ def test_the_sample_is_bounded_and_starts_with_the_pinned_rows(name, monkeypatch
     assert len(atlas.as_json(data)) <= atlas.MOST_BYTES
     assert 1_000 < len(set(data["ids"])) == len(data["ids"]) <= atlas.MOST_SEARCHED
     assert [re.search(r"\d+", found)[0] for found in data["ids"][:2]] == ["12345", "7"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "part", "card"),
+    [
+        (lambda t: 47.6 + t["b"] / 1_000, "numbers", r"Answer: 47\.\d{4,} \(90%: 47"),
+        (lambda t: np.where(t.index % 2, "<i>|</script>", "<i>"), "tags", "Answer: .*<i>"),
+    ],
+)
+def test_the_pages_of_numbers_and_tags_work(run, browser, labels, part, card):
+    edit(lambda table: table.assign(label=labels))
+    run(f"{FIT} --model hgnn")
+    assert section(part)
+    check_in(browser)
+    browser.click("#worst a")
+    row, answer, _ = browser.texts("#card p")
+    assert row == browser.texts("#worst a")[0]
+    assert re.match(card, answer)

@@ -85,7 +85,7 @@ def _evidence(title: str, items: Sequence[tuple[Any, ...]], most: int) -> None:
         strongest = sorted(range(len(items)), key=lambda i: -abs(items[i][0]))[:most]
         # One of thousands has a tiny share, which should still show a digit. A price needs none.
         size = abs(items[strongest[0]][0]) or 1
-        decimals = 0 if size >= 100 else max(2, math.ceil(-math.log10(size)))
+        decimals = 0 if size >= 100 else max(2, 1 + math.ceil(-math.log10(size)))
         say()
         say(title)
         say_table([[f"{items[i][0]:+,.{decimals}f}", *items[i][1:]] for i in sorted(strongest)])

@@ -23,7 +23,7 @@ def score_text(metric: str, value: float | None) -> str:
         return ""
     if metric in ("mae", "rmse"):
         return amount(value)
-    return f"{value:.3f}" if metric in ("r2", "auc", "log_loss") else f"{value:.1%}"
+    return f"{value:z.3f}" if metric in ("r2", "auc", "log_loss") else f"{value:.1%}"
 
 
 def amount(value: float, digits: int = 4) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -35,7 +36,9 @@ class Numbers:
     @property
     def target(self) -> str:
         targets = self.model.labels.targets
-        return f"numbers from {amount(np.nanmin(targets))} to {amount(np.nanmax(targets))}"
+        return (
+            f"numbers from {self._amount(np.nanmin(targets))} to {self._amount(np.nanmax(targets))}"
+        )
 
     def cautions(self, judged: Judged) -> list[str]:
         return []
@@ -47,11 +50,12 @@ class Numbers:
         return Coloring(np.digitize(answers, cuts), labels, names, "their answer", ordered=True)
 
     def cards(self, rows: np.ndarray) -> dict[str, list[Any]]:
-        said = [
-            f"{amount(one)} ({_span(*ends)})" for one, *ends in self._decisions()[rows].tolist()
-        ]
+        said = [self._with_interval(*one) for one in self._decisions()[rows].tolist()]
         targets = self.model.labels.targets[rows]
-        return {"said": said, "given": ["" if np.isnan(one) else amount(one) for one in targets]}
+        return {
+            "said": said,
+            "given": ["" if np.isnan(one) else self._amount(one) for one in targets],
+        }
 
     def sections(self, judged: Judged) -> Sections:
         if not len(judged.rows):
@@ -77,8 +81,8 @@ class Numbers:
             "worst": [
                 (
                     judged.rows[i],
-                    amount(truth[i]),
-                    f"{amount(answers[i])} ({_span(low[i], high[i])})",
+                    self._amount(truth[i]),
+                    self._with_interval(*judged.answers[i]),
                 )
                 for i in worst
             ],
@@ -86,10 +90,10 @@ class Numbers:
         return Sections("numbers.html", content, judged.rows[worst].tolist())
 
     def label(self, value: Any) -> str:
-        return amount(value, 6)
+        return amount(value, self._digits + 2)
 
     def answer(self, value: Any, confidence: float | None) -> str:
-        return amount(value)
+        return self._amount(value)
 
     def legend(self, value: Any) -> str:
         return (
@@ -98,7 +102,20 @@ class Numbers:
 
     def tally(self, labels: Mapping[Any, int]) -> str:
         ((mean, count),) = labels.items()
-        return f"{count:,} labelled, with a mean of {amount(mean)}"
+        return f"{count:,} labelled, with a mean of {self._amount(mean)}"
+
+    @cached_property
+    def _digits(self) -> int:
+        """Enough to tell labels apart that lie close together, such as a city's latitudes."""
+        targets = self.model.labels.targets
+        size = abs(np.nanmedian(targets)) / np.nanstd(targets)
+        return 4 + int(np.log10(max(size, 1)))
+
+    def _amount(self, value: float) -> str:
+        return amount(value, self._digits)
+
+    def _with_interval(self, value: float, low: float, high: float) -> str:
+        return f"{self._amount(value)} (90%: {self._amount(low)} to {self._amount(high)})"
 
     def _decisions(self) -> np.ndarray:
         return self.model.task.decisions(self.model.rows.outputs.prediction)
@@ -119,7 +136,3 @@ def ranges(values: np.ndarray, count: int) -> tuple[list[float], list[str]]:
         return [], ["all"]
     between = (f"{low} to {high}" for low, high in pairwise(texts))
     return rounded, [f"under {texts[0]}", *between, f"{texts[-1]} or more"]
-
-
-def _span(low: float, high: float) -> str:
-    return f"90%: {amount(low)} to {amount(high)}"
