@@ -26,14 +26,11 @@ from hyperloom.tasks import Split
 def alone(estimator, plan):
     """Return the prediction of one member, fitted on its own with the blend's labels."""
     model, (targets, validation, refit) = estimator.model_, estimator.model_.labels
-    train = np.setdiff1d(
-        np.flatnonzero(targets >= 0), validation.rows[: None if len(validation.folds) == 1 else 0]
-    )
-    held_out = validation.rows if len(validation.folds) == 1 else train[:0]
-    split, run = (
-        Split(model.task, targets, train, held_out, refit=refit and len(held_out) > 0),
-        Run(estimator.random_state, torch.device("cpu")),
-    )
+    # Several folds mean that the labels were too few to choose an epoch on.
+    held_out = validation.rows if len(validation.folds) == 1 else validation.rows[:0]
+    train = np.setdiff1d(np.flatnonzero(targets >= 0), held_out)
+    split = Split(model.task, targets, train, held_out, refit=refit and len(held_out) > 0)
+    run = Run(estimator.random_state, torch.device("cpu"))
     with seeded(run.seed):
         fitted, _ = HoldOut(member(plan)).train(lambda _: model.context, split, run)
     return fitted.outputs(run.device).prediction
@@ -78,7 +75,7 @@ def speed():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=hl.datasets.NAMES)
+    parser.add_argument("names", nargs="*", default=hl.datasets.TASKS["class"])
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--speed", action="store_true", help=speed.__doc__)
     options = parser.parse_args()

@@ -286,7 +286,8 @@ def as_labels(y: Any, name: str) -> np.ndarray:
 def as_weights(sample_weight: Any, ids: pd.Index | None, labelled: np.ndarray) -> np.ndarray:
     """Return one weight for each row, with a mean of 1 over the `labelled` rows that have any."""
     try:
-        weights = np.array(align_values(sample_weight, ids, len(labelled)), dtype=float)
+        given = sample_weight if isinstance(sample_weight, _INDEXED) else np.asarray(sample_weight)
+        weights = np.array(align_values(given, ids, len(labelled)), dtype=float)
     except InputError as error:
         raise InputError(
             f"sample_weight does not match the rows, as a y would not: {error}"

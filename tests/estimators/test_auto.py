@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from reference import communities, hide, split_of
 from scipy.special import softmax
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import ExtraTreesClassifier
 
 import hyperloom as hl
 from hyperloom.learners.blend_weights import blend_weights, cross_validated
@@ -59,6 +59,17 @@ def test_choosing_among_members_of_noise_earns_no_score():
     assert (unseen == truth).mean() < 0.58 < (chosen == truth).mean()
 
 
+def test_the_prior_decides_between_members_only_where_rows_are_few():
+    task, truth = split_of(Y, np.arange(200), VALIDATION[:0]).task, np.arange(900) % 3
+    evidence = np.random.default_rng(0).normal(size=(2, 900, 3))
+    evidence[0] += np.eye(3)[truth]
+    few, many = (
+        blend_weights(task, evidence[:, :n], truth[:n], np.array([1, 9])) for n in (0, 900)
+    )
+    assert_allclose(few, [0.1, 0.9], atol=1e-3)
+    assert many[0] > 5 * many[1]
+
+
 def test_few_labels_are_all_held_out_in_turn_and_a_lone_label_never():
     y = np.array([*Y[:30], 9, *[np.nan] * 59])
     model = hl.AutoClassifier(epochs=5).fit(X[:90], y)
@@ -69,7 +80,9 @@ def test_few_labels_are_all_held_out_in_turn_and_a_lone_label_never():
 def test_the_stored_forest_votes_as_scikit_learns():
     x, split = X.astype(np.float32), split_of(Y, np.arange(200), VALIDATION[:0])
     stored = Forest.fit(x, split, Run(7, None))
-    forest = RandomForestClassifier(max_leaf_nodes=1000, max_samples=200, random_state=7)
+    forest = ExtraTreesClassifier(
+        max_leaf_nodes=1000, min_samples_leaf=2, max_features=min(32, x.shape[1]), random_state=7
+    )
     expected = forest.fit(x[:200], Y[:200]).predict_proba(x[200:])
     assert_allclose(stored.predict(x[200:], split.task), expected, atol=1e-6)
 

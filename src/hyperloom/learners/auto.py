@@ -37,8 +37,10 @@ _LEARNERS: dict[str, Any] = {
     "self-trained": lambda **keywords: SelfTraining(_LEARNERS["hgnn"](**keywords)),
     "dual-view": lambda **keywords: NetworkLearner(DUAL_VIEW, DualViewSettings(**keywords)),
 }
-_FEWEST_FOR_TREES, _PLENTY_FOR_STATISTICS = 100, 5_000
+_FEWEST_FOR_TREES, _PLENTY_FOR_STATISTICS = 40, 5_000
 """In training labels. Below the second, trees are also tried without the labels as inputs."""
+_HANDFUL = 30
+"""Fewer labels cannot rank the members, so given hyperedges and several views are trusted."""
 _FIXED_EPOCHS = 60
 """How long a network trains where no rows can say when to stop."""
 _LARGE, _COSTLY = 30_000, ("self-trained", "dual-view")
@@ -114,7 +116,7 @@ def plans(
             trees("none", labels_as_inputs=False),
         ),
         (given, "hgnn, given hyperedges, residual", hgnn("given", 0.5)),
-        (classes and features and tabular, "random forest", Plan("forest")),
+        ((classes or numbers) and features and tabular, "random forest", Plan("forest")),
         (built, similar, hgnn("built", 0.5)),
         (features, "multi-layer perceptron", hgnn("none", 1.0)),
         (given, "hgnn, given hyperedges", hgnn("given", 0.0)),
@@ -127,7 +129,17 @@ def plans(
         ),
         (classes and given and built and features, "dual-view", Plan("dual-view", "both", dual)),
     ]
-    return _affordable({name: plan for wanted, name, plan in roster if wanted}, context, split)
+    chosen = _affordable({name: plan for wanted, name, plan in roster if wanted}, context, split)
+    if len(split.train) + len(split.validation) < _HANDFUL and (given or len(features) > 1):
+        return {name: plan._replace(prior=_prior(plan)) for name, plan in chosen.items()}
+    return chosen
+
+
+def _prior(plan: Plan) -> float:
+    """Favour the members that gain most from unlabelled rows."""
+    if plan.kind == "self-trained" or plan.reads == "given":
+        return 3.0
+    return 0.3 if plan.reads == "none" else 1.0
 
 
 @dataclass(frozen=True)

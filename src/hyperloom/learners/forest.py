@@ -1,4 +1,4 @@
-"""A random forest of classes, which finds a table's thresholds."""
+"""A forest of extremely randomised trees (Geurts et al., 2006), for classes or numbers."""
 
 import math
 import time
@@ -7,23 +7,28 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
 from hyperloom.arrays import Matrix, dense
 from hyperloom.features.scaling import to_sparse
 from hyperloom.learners.interface import Run
 from hyperloom.parallel import in_parallel, spans, thread_count
-from hyperloom.tasks import Split, Task
+from hyperloom.tasks import Regression, Split, Task
 
 _TREES, _TREES_AT_ONCE, _LEAVES, _ROWS_A_TREE = 100, 20, 1_000, 20_000
 _CELLS_AT_ONCE, _WALKS_AT_ONCE = 1 << 20, 1 << 18
 _DENSE_CLASSES = 8
+_COLUMNS_A_SPLIT = 32
+"""With the usual square root, few labels seldom find the one column that matters."""
 _SPARSE_COLUMNS = 500
 """Of a sparse matrix, the trees read the most filled columns. Rare ones make them deep and slow."""
 
 
 class Forest(NamedTuple):
-    """The nodes of all trees as plain arrays. `votes` has a column for each of `classes`."""
+    """The nodes of all trees as plain arrays. `votes` has a column for each of `classes`.
+
+    Numbers have the one class 0.
+    """
 
     roots: np.ndarray
     children: np.ndarray
@@ -40,9 +45,14 @@ class Forest(NamedTuple):
             filled = np.bincount(x.indices, minlength=x.shape[1])
             read = np.sort(np.argsort(-filled, kind="stable")[:_SPARSE_COLUMNS])
             x = x[:, read]
-        forest = RandomForestClassifier(
+        numbers, sampled = split.task.kind == Regression.kind, len(targets) > _ROWS_A_TREE
+        targets = split.task.as_matrix(targets)[:, 0] if numbers else targets
+        forest = (ExtraTreesRegressor if numbers else ExtraTreesClassifier)(
             max_leaf_nodes=_LEAVES,
-            max_samples=min(len(targets), _ROWS_A_TREE),
+            min_samples_leaf=2,
+            max_features=min(len(read), _COLUMNS_A_SPLIT),
+            bootstrap=sampled,
+            max_samples=_ROWS_A_TREE if sampled else None,
             warm_start=True,
             n_jobs=thread_count() if len(targets) > _LEAVES else None,
             random_state=run.seed % 2**32,
@@ -68,7 +78,7 @@ class Forest(NamedTuple):
             np.where(columns < 0, columns, read[columns.clip(0)]),
             np.concatenate([tree.threshold for tree in trees]),
             votes if votes.shape[1] > _DENSE_CLASSES else votes.toarray(),
-            forest.classes_,
+            np.array([0]) if numbers else forest.classes_,
         )
 
     def predict(self, x: Matrix, task: Task) -> np.ndarray:
