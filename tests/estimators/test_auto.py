@@ -49,12 +49,18 @@ def test_the_weights_recover_a_calibrated_blend():
     )
 
 
+def test_the_important_rows_decide_the_weights():
+    truth = np.arange(600) % 2
+    right, first_half = np.eye(2)[truth], np.arange(600)[:, None] < 300
+    evidence = np.stack([np.where(half, right, 1 - right) for half in (first_half, ~first_half)])
+    weights = blend_weights(Classification(np.arange(2)), evidence, truth, 1 + 9 * first_half[:, 0])
+    assert weights[0] > weights[1] + 1
+
+
 def test_choosing_among_members_of_noise_earns_no_score():
     evidence, truth = RNG.standard_normal((40, 200, 2)), RNG.integers(2, size=200)
     task = Classification(np.arange(2))
-    unseen = cross_validated(task, evidence, truth, truth >= 0, np.arange(len(truth)) % 5).argmax(
-        axis=1
-    )
+    unseen = cross_validated(task, evidence, truth, np.arange(200) % 5, np.ones(200)).argmax(1)
     chosen = np.tensordot(blend_weights(task, evidence, truth), evidence, 1).argmax(axis=1)
     assert (unseen == truth).mean() < 0.58 < (chosen == truth).mean()
 
@@ -64,7 +70,7 @@ def test_the_prior_decides_between_members_only_where_rows_are_few():
     evidence = np.random.default_rng(0).normal(size=(2, 900, 3))
     evidence[0] += np.eye(3)[truth]
     few, many = (
-        blend_weights(task, evidence[:, :n], truth[:n], np.array([1, 9])) for n in (0, 900)
+        blend_weights(task, evidence[:, :n], truth[:n], prior=np.array([1, 9])) for n in (0, 900)
     )
     assert_allclose(few, [0.1, 0.9], atol=1e-3)
     assert many[0] > 5 * many[1]

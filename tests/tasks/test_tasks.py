@@ -104,6 +104,13 @@ def test_intervals_cover_nine_rows_in_ten(skewed):
         assert np.corrcoef(np.log(found), x[2_000:, 0])[0, 1] > 0.98
 
 
+def test_a_skewed_label_is_not_extrapolated():
+    x = np.random.default_rng(0).normal(size=(300, 2))
+    y = np.exp(1.5 * x[:, 0])
+    model = hl.AutoRegressor(epochs=20, structure_views=()).fit(x, y)
+    assert y.max() / 3 < model.predict([[6.0, 0.0]]).item() < 1.3 * y.max()
+
+
 def test_one_wild_label_does_not_spoil_the_others():
     y = 50 + 5 * X[:, 0]
     y[7] = 1e9

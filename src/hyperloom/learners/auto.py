@@ -39,6 +39,8 @@ _LEARNERS: dict[str, Any] = {
 }
 _FEWEST_FOR_TREES, _PLENTY_FOR_STATISTICS = 40, 5_000
 """In training labels. Below the second, trees are also tried without the labels as inputs."""
+_FEW_NUMBERS = 500
+"""With more labels that are numbers, the forest adds nothing to the boosted trees."""
 _HANDFUL = 30
 """Fewer labels cannot rank the members, so given hyperedges and several views are trusted."""
 _FIXED_EPOCHS = 60
@@ -91,6 +93,7 @@ def plans(
         return Plan("boosted", reads, keywords | {"rounds": settings.epochs * 3 // 2})
 
     boosts, numbers = len(split.train) >= _FEWEST_FOR_TREES, split.task.kind == Regression.kind
+    bags = classes or (numbers and len(split.train) < _FEW_NUMBERS)
     has_values = bool(context.views.families()) and len(split.train) < _PLENTY_FOR_STATISTICS
     similar = "hgnn, nearest neighbours" + " and shared values" * any(
         g.kind == "attributes" for g in built.values()
@@ -116,7 +119,7 @@ def plans(
             trees("none", labels_as_inputs=False),
         ),
         (given, "hgnn, given hyperedges, residual", hgnn("given", 0.5)),
-        ((classes or numbers) and features and tabular, "random forest", Plan("forest")),
+        (bags and features and tabular, "random forest", Plan("forest")),
         (built, similar, hgnn("built", 0.5)),
         (features, "multi-layer perceptron", hgnn("none", 1.0)),
         (given, "hgnn, given hyperedges", hgnn("given", 0.0)),

@@ -71,9 +71,10 @@ class Blend:
         rows = np.concatenate([fold.validation for fold in folds])
         truth = split.targets[rows]
         outputs = task.link.outputs(np.stack([trial.prediction for trial in trials.values()]))
-        learnable = task.learnable(truth, split.targets[split.train])
+        importance = task.importance(truth, split.targets[split.train], np.median(outputs, axis=0))
+        importance *= 1 if split.weights is None else split.weights[rows]
         prior = np.array([plans[name].prior for name in trials])
-        weights = blend_weights(task, outputs[:, learnable], truth[learnable], prior)
+        weights = blend_weights(task, outputs, truth, importance, prior)
         standings = _standings(task, trials, outputs, weights, truth)
         embedder = max(reversed(trials), key=lambda n: _rank(trials[n].fitted, standings[n]))
         kept = {name: float(weight) for name, weight in zip(trials, weights, strict=True) if weight}
@@ -92,10 +93,10 @@ class Blend:
         n_epochs = sum(trial.fitted.summary.n_epochs for trial in trials.values())
         fitted = FittedBlend(context, task, members, plans, kept, embedder, standings, n_epochs)
         parts, ablation = split.parts(rows), None
-        prediction = cross_validated(task, outputs, truth, learnable, parts, prior)
+        prediction = cross_validated(task, outputs, truth, parts, importance, prior)
         plain = np.array([name in fitted.summary.plain_members for name in trials])
         if len(rows) and 0 < plain.sum() < len(plain):
-            without = cross_validated(task, outputs[plain], truth, learnable, parts, prior[plain])
+            without = cross_validated(task, outputs[plain], truth, parts, importance, prior[plain])
             ablation = (rows, prediction.astype(np.float32), without.astype(np.float32))
         return fitted, Validation([fold.validation for fold in folds], prediction, ablation)
 

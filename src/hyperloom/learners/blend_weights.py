@@ -15,21 +15,27 @@ _NEGLIGIBLE = 0.03
 
 
 def blend_weights(
-    task: Task, outputs: np.ndarray, targets: np.ndarray, prior: np.ndarray | None = None
+    task: Task,
+    outputs: np.ndarray,
+    targets: np.ndarray,
+    importance: np.ndarray | None = None,
+    prior: np.ndarray | None = None,
 ) -> np.ndarray:
     """Return the non-negative weights with the least squared error: for classes, the Brier score.
 
-    Their sum is free, and is the temperature that calibrates the blend. With few rows, their
-    proportions stay near those of `prior`, which are equal by default.
+    Each row's error counts by its `importance`. The weights' sum is free, and is the temperature
+    that calibrates the blend. With few rows, their proportions stay near those of `prior`.
     """
+    importance = np.ones(len(targets)) if importance is None else importance
     prior = np.ones(len(outputs)) if prior is None else prior
-    step = max(1, len(targets) // _MOST_ROWS)
-    outputs, ideal = outputs[:, ::step], task.as_matrix(targets[::step])
-    weights = _least_squares(task, outputs, ideal, prior)
+    rows = np.flatnonzero(importance)[:: max(1, np.count_nonzero(importance) // _MOST_ROWS)]
+    outputs, ideal = outputs[:, rows], task.as_matrix(targets[rows])
+    counts = importance[rows, None] * len(rows) / (importance[rows].sum() or 1)
+    weights = _least_squares(task, outputs, ideal, counts, prior)
     # A member of next to no weight is not worth training again, storing and running.
     kept = weights >= min(_NEGLIGIBLE * weights.sum(), weights.max())
     weights[:] = 0
-    weights[kept] = _least_squares(task, outputs[kept], ideal, prior[kept])
+    weights[kept] = _least_squares(task, outputs[kept], ideal, counts, prior[kept])
     return weights
 
 
@@ -37,25 +43,24 @@ def cross_validated(
     task: Task,
     outputs: np.ndarray,
     targets: np.ndarray,
-    usable: np.ndarray,
     folds: np.ndarray,
+    importance: np.ndarray,
     prior: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Predict each fold with weights chosen on `usable` rows of others, so as to earn no score."""
+    """Predict each fold with weights chosen on the others, so that choosing earns no score."""
     blended = np.zeros(outputs.shape[1:])
     for fold in np.unique(folds):
-        others = usable & (folds != fold)
-        weights = blend_weights(task, outputs[:, others], targets[others], prior)
+        weights = blend_weights(task, outputs, targets, importance * (folds != fold), prior)
         blended[folds == fold] = np.tensordot(weights, outputs[:, folds == fold], 1)
     return task.link.predict(blended)
 
 
 def _least_squares(
-    task: Task, outputs: np.ndarray, ideal: np.ndarray, prior: np.ndarray
+    task: Task, outputs: np.ndarray, ideal: np.ndarray, counts: np.ndarray, prior: np.ndarray
 ) -> np.ndarray:
     n_members, prior = len(outputs), prior / prior.sum()
     flat = outputs.reshape(n_members, ideal.size)
-    least = min(np.square(task.link.predict(one) - ideal).sum() for one in outputs)
+    least = min((counts * np.square(task.link.predict(one) - ideal)).sum() for one in outputs)
     unit = task.link.error_unit(least / max(1, len(ideal)))
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
@@ -63,8 +68,8 @@ def _least_squares(
         errors, excess = prediction - ideal, weights.sum() - 1
         uneven = weights - weights.sum() * prior
         penalty = _SPREAD_PENALTY * uneven @ uneven + _SUM_PENALTY * excess**2
-        gradient = flat @ task.link.backward(prediction, errors).ravel() / unit
+        gradient = flat @ task.link.backward(prediction, counts * errors).ravel() / unit
         gradient += _SPREAD_PENALTY * (uneven - uneven @ prior) + _SUM_PENALTY * excess
-        return np.square(errors).sum() / unit + penalty, 2 * gradient
+        return (counts * np.square(errors)).sum() / unit + penalty, 2 * gradient
 
     return minimize(loss, prior, jac=True, bounds=[(1e-6, None)] * n_members).x

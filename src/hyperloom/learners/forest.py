@@ -1,4 +1,4 @@
-"""A forest of extremely randomised trees (Geurts et al., 2006), for classes or numbers."""
+"""A random forest, which finds a table's thresholds. For classes, its cuts are random too."""
 
 import math
 import time
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestRegressor
 
 from hyperloom.arrays import Matrix, dense
 from hyperloom.features.scaling import to_sparse
@@ -45,14 +45,14 @@ class Forest(NamedTuple):
             filled = np.bincount(x.indices, minlength=x.shape[1])
             read = np.sort(np.argsort(-filled, kind="stable")[:_SPARSE_COLUMNS])
             x = x[:, read]
-        numbers, sampled = split.task.kind == Regression.kind, len(targets) > _ROWS_A_TREE
+        numbers, large = split.task.kind == Regression.kind, len(targets) > _ROWS_A_TREE
         targets = split.task.as_matrix(targets)[:, 0] if numbers else targets
-        forest = (ExtraTreesRegressor if numbers else ExtraTreesClassifier)(
+        forest = (RandomForestRegressor if numbers else ExtraTreesClassifier)(
             max_leaf_nodes=_LEAVES,
             min_samples_leaf=2,
-            max_features=min(len(read), _COLUMNS_A_SPLIT),
-            bootstrap=sampled,
-            max_samples=_ROWS_A_TREE if sampled else None,
+            max_features=0.5 if numbers else min(len(read), _COLUMNS_A_SPLIT),
+            bootstrap=numbers or large,
+            max_samples=_ROWS_A_TREE if large else None,
             warm_start=True,
             n_jobs=thread_count() if len(targets) > _LEAVES else None,
             random_state=run.seed % 2**32,

@@ -175,8 +175,9 @@ class Classification:
     def strata(self, targets: np.ndarray) -> np.ndarray:
         return targets
 
-    def learnable(self, targets: np.ndarray, trained_on: np.ndarray) -> np.ndarray:
-        return np.isin(targets, trained_on)
+    def importance(self, targets: np.ndarray, trained_on: np.ndarray, found: np.ndarray) -> Any:
+        # A class that was not trained on can be right only by luck.
+        return np.isin(targets, trained_on).astype(float)
 
     def fit_linear(
         self, x: Matrix, targets: np.ndarray, weights: np.ndarray | None

@@ -80,15 +80,18 @@ class Softmax:
 
 
 class Identity:
-    """Numbers, which add up as they are."""
+    """Numbers, which add up as they are, once they are cut off at `low` and `high`."""
 
     exclusive = False
+
+    def __init__(self, low: float = -np.inf, high: float = np.inf) -> None:
+        self._bounds = low, high
 
     def predict(self, outputs: np.ndarray) -> np.ndarray:
         return outputs
 
     def outputs(self, prediction: np.ndarray) -> np.ndarray:
-        return prediction
+        return prediction.clip(*self._bounds)
 
     def backward(self, prediction: np.ndarray, gradient: np.ndarray) -> np.ndarray:
         return gradient

@@ -7,7 +7,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 from scipy.stats import norm, rankdata, skew
 from sklearn import metrics
 from sklearn.linear_model import Ridge, RidgeCV
@@ -64,13 +63,17 @@ class Regression:
     missing: ClassVar[float] = math.nan
     n_outputs: ClassVar[int] = 1
     loss: ClassVar[Loss] = SquaredError()
-    link: ClassVar[Link] = Identity()
     metrics: ClassVar[Mapping[str, Metric]] = {
         "r2": _on_values(metrics.r2_score),
         "mae": _on_values(metrics.mean_absolute_error),
         "rmse": _on_values(metrics.root_mean_squared_error),
         "coverage": _coverage,
     }
+
+    @property
+    def link(self) -> Link:
+        # One logarithm that is extrapolated would outweigh all other errors.
+        return Identity() if self.shift is None else Identity(*self.bounds)
 
     @classmethod
     def read(
@@ -143,7 +146,7 @@ class Regression:
         radius = errors[rank - 1] if rank <= len(errors) else max(errors[-1], self.radius)
         factor = 1.0
         if self.shift is not None and self.metric != "mae":
-            truth, found = (self._exp(z) for z in (self.as_matrix(targets), prediction))
+            truth, found = map(self._exp, (self.as_matrix(targets), self.link.outputs(prediction)))
             factor = truth.sum() / found.sum()
         return replace(self, radius=float(radius), factor=float(factor))
 
@@ -151,7 +154,7 @@ class Regression:
         return prediction
 
     def decisions(self, prediction: np.ndarray) -> np.ndarray:
-        z = prediction.astype(float) + np.array([0, -self.radius, self.radius])
+        z = self.link.outputs(prediction).astype(float) + np.array([0, -self.radius, self.radius])
         if self.shift is None:
             return np.maximum(self.center + self.scale * z, self.floor)
         found = np.maximum(self._exp(z) * [self.factor, 1, 1] - self.shift, self.floor)
@@ -176,14 +179,15 @@ class Regression:
         count = max(1, min(_STRATA, len(targets) // _STRATA))
         return (rankdata(targets, "ordinal").astype(np.int64) - 1) * count // max(1, len(targets))
 
-    def learnable(self, targets: np.ndarray, trained_on: np.ndarray) -> np.ndarray:
-        return np.ones(len(targets), dtype=bool)
+    def importance(self, targets: np.ndarray, trained_on: np.ndarray, found: np.ndarray) -> Any:
+        # The same error in a logarithm costs more where the number is large.
+        return np.ones(len(targets)) if self.shift is None else self._exp(found[:, 0]) ** 1.5
 
     def fit_linear(
         self, x: Matrix, targets: np.ndarray, weights: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray]:
-        # Leaving one row out is cheap only for few columns.
-        tuned = not sp.issparse(x) and min(x.shape) <= _MOST_TUNED_COLUMNS and len(targets) > 2
+        # Leaving one row out is cheap only for few rows or few columns.
+        tuned = min(x.shape) <= _MOST_TUNED_COLUMNS and len(targets) > 2
         model = RidgeCV(np.logspace(-4, 3, 8)) if tuned else Ridge(solver="sparse_cg")
         model.fit(x.astype(float), self.as_matrix(targets)[:, 0].astype(float), weights)
         return model.coef_[:, None], np.array([model.intercept_])

@@ -208,8 +208,8 @@ class Tagging:
             axis=1
         )
 
-    def learnable(self, targets: np.ndarray, trained_on: np.ndarray) -> np.ndarray:
-        return np.ones(len(targets), dtype=bool)
+    def importance(self, targets: np.ndarray, trained_on: np.ndarray, found: np.ndarray) -> Any:
+        return np.ones(len(targets))
 
     def fit_linear(
         self, x: Matrix, targets: np.ndarray, weights: np.ndarray | None

@@ -102,8 +102,8 @@ class Task(Protocol):
     def strata(self, targets: np.ndarray) -> np.ndarray:
         """Return a code for each row. Every fold gets its share of each code."""
 
-    def learnable(self, targets: np.ndarray, trained_on: np.ndarray) -> np.ndarray:
-        """Return a mask of the `targets` that a model could get right other than by luck."""
+    def importance(self, targets: np.ndarray, trained_on: np.ndarray, found: np.ndarray) -> Any:
+        """Return how much each row counts in weighing a blend. `found` is a rough raw output."""
 
     # Simple models.
 
