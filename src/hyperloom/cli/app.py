@@ -16,6 +16,7 @@ from hyperloom.cli.options import (
     Device,
     Encoding,
     Force,
+    GroupCount,
     HeaderRows,
     Json,
     NoHeader,
@@ -167,9 +168,10 @@ def fit(
 @command
 def predict(
     run: Run,
-    table: Table,
     out: Annotated[Path, option("--out", "FILE", "The answers: .csv, .parquet or .xlsx.")],
     sources: SourceOptions,
+    table: OptionalTable = None,
+    k: GroupCount = 10,
     text: Annotated[
         str | None, option("--text", "COL", "The texts. Default: the column that fit read.")
     ] = None,
@@ -184,8 +186,9 @@ def predict(
     from hyperloom.workflows.predict import predict_to_file
 
     sources = sources._replace(table=table)
-    answers = predict_to_file(run, sources, out, force, device, no_structure, text)
-    say(f"Wrote the answers for {counted(len(answers), 'row')} to {out}")
+    answers = predict_to_file(run, sources, out, force, device, no_structure, text, k)
+    n_rows = answers["id"].nunique() if "rank" in answers else len(answers)
+    say(f"Wrote the answers for {counted(n_rows, 'row')} to {out}")
 
 
 @command
@@ -219,6 +222,31 @@ def embed(
     with EmbedResult.folder(out, force, sources) as folder:
         (result := embed_sources(sources, keywords)).write(folder)
     print_embed(result)
+    say(f"Wrote {', '.join(result.files())} into {out}")
+
+
+@command
+def recommend(
+    out: Annotated[Path, option("--out", "DIR", "Where to write the lists and the model.")],
+    sources: SourceOptions,
+    columns: ColumnOptions,
+    keywords: TrainingOptions,
+    table: OptionalTable = None,
+    k: GroupCount = 10,
+    member_time: Annotated[
+        str | None,
+        option("--member-time", "COL", "A time column of --members. The latest are held out."),
+    ] = None,
+    force: Force = False,
+) -> None:
+    """Rank, for each node, the groups that it is not in."""
+    from hyperloom.cli.recommendations import print_recommend
+    from hyperloom.workflows.recommend import RecommendResult, recommend_sources
+
+    sources = sources._replace(table=table, **columns)
+    with RecommendResult.folder(out, force, sources) as folder:
+        (result := recommend_sources(sources, k, member_time, keywords)).write(folder)
+    print_recommend(result)
     say(f"Wrote {', '.join(result.files())} into {out}")
 
 

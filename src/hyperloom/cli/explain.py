@@ -28,6 +28,11 @@ def run_explain(
     from hyperloom.report.presentations import presentation
 
     model = load(run).set_params(device=device)
+    if hasattr(model, "recommend") and text is None:
+        from hyperloom.cli.recommendations import explain_recommendations
+
+        explain_recommendations(model, model.nodes_[row_of(row_id, model.nodes_, run)], as_json)
+        return
     if model.model_.task is None:
         raise InputError(f"{run} holds vectors, but no answers. Name a folder that fit wrote.")
     if reads_texts := model.model_.reads_texts:

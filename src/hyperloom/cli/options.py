@@ -105,6 +105,9 @@ Seed = Annotated[
 ]
 Device = Annotated[str, option("--device", "NAME", "auto, cpu or cuda.")]
 Quiet = Annotated[bool, typer.Option("--quiet", help="No progress and no notices.")]
+GroupCount = Annotated[
+    int, typer.Option("-k", metavar="N", min=1, help="How many groups to recommend to each node.")
+]
 Force = Annotated[bool, typer.Option("--force", help="Replace an earlier result.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 

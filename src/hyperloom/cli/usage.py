@@ -13,19 +13,21 @@ from hyperloom.settings import NODE_MODELS, SETTINGS, TEXT_MODELS
 from hyperloom.settings.rules import check_settings
 from hyperloom.workflows.choices import choose, choose_model
 
+_MODEL_OF = {"fit": "auto", "embed": "embedder", "recommend": "recommender"}
+"""The commands that fit a model, with its name."""
+
 
 def check_usage(command: str, given: Mapping[str, Any]) -> None:
     """Check the model, its keywords and the paths among a command's arguments, `given` by name."""
     changed = keywords(given.get("changes") or [])
     customised = changed or given.get("model", "auto") != "auto"
     # A program that has imported the estimators may have registered models of its own.
-    if command in ("fit", "embed") and customised and "hyperloom.estimators" not in sys.modules:
-        _check_model(given, changed)
+    if command in _MODEL_OF and customised and "hyperloom.estimators" not in sys.modules:
+        _check_model(_MODEL_OF[command], given, changed)
     _check_paths(given)
 
 
-def _check_model(given: Mapping[str, Any], changed: Mapping[str, Any]) -> None:
-    name = "embedder"
+def _check_model(name: str, given: Mapping[str, Any], changed: Mapping[str, Any]) -> None:
     if "model" in given:
         name = choose_model(given["model"], given["text"] is not None, NODE_MODELS, TEXT_MODELS)
     known = sorted(field.name for field in fields(SETTINGS[name]))

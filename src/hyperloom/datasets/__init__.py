@@ -9,6 +9,7 @@ from hyperloom.datasets.citations import hypergcn, planetoid
 from hyperloom.datasets.corpora import CORPORA, load_corpus
 from hyperloom.datasets.dataset import Dataset, Split, random_split, stratified_split
 from hyperloom.datasets.groups import allset, cornell
+from hyperloom.datasets.interactions import load_interactions
 from hyperloom.datasets.multiview import multiview, read_hgnn_features
 from hyperloom.errors import InputError
 
@@ -20,6 +21,7 @@ __all__ = [
     "Split",
     "load",
     "load_corpus",
+    "load_interactions",
     "random_split",
     "read_hgnn_features",
     "stratified_split",

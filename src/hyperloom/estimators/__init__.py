@@ -19,6 +19,7 @@ from hyperloom.estimators.nodes import (
     SpreadingClassifier,
     UniGCNIIClassifier,
 )
+from hyperloom.estimators.recommender import Recommender
 from hyperloom.estimators.regressors import AutoRegressor, HGNNRegressor
 from hyperloom.estimators.texts import AutoTextClassifier, HyperGATClassifier
 
@@ -43,6 +44,7 @@ __all__ = [
     "HyperGCNClassifier",
     "ModuleClassifier",
     "PoolingClassifier",
+    "Recommender",
     "SpreadingClassifier",
     "UniGCNIIClassifier",
     "load",

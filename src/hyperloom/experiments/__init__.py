@@ -10,8 +10,20 @@ from hyperloom.experiments import (
     hypergat,
     modalities,
     networks,
+    recommending,
 )
 
-_PAPERS = (hgnn, modalities, dhgnn, dual_view, hypergat, networks, auto, auto_text, embeddings)
+_PAPERS = (
+    hgnn,
+    modalities,
+    dhgnn,
+    dual_view,
+    hypergat,
+    networks,
+    auto,
+    auto_text,
+    embeddings,
+    recommending,
+)
 
 EXPERIMENTS = {name: found for paper in _PAPERS for name, found in paper.EXPERIMENTS.items()}

@@ -36,7 +36,7 @@ def fit_page(
     """Return the report of a model that has just been fitted on the table `name`."""
     view, n_fitted = presentation(model), len(model.rows.ids)
     own, texts = view.sections(judged), highlighted_texts(model) if model.reads_texts else []
-    return _render(
+    return render(
         "fit.html",
         model,
         pinned=[row for row in own.rows if row < n_fitted] + [text.row for text in texts],
@@ -59,10 +59,11 @@ def fit_page(
 
 def embedder_page(name: str, reading: Reading, model: Model) -> str:
     """Return the report of an `Embedder`. See `fit_page`."""
-    return _render("embedder.html", model, pinned=[], name=name, reading=reading)
+    return render("embedder.html", model, pinned=[], name=name, reading=reading)
 
 
-def _render(template: str, model: Model, pinned: list[int], **sections: Any) -> str:
+def render(template: str, model: Model, pinned: list[int], **sections: Any) -> str:
+    """Fill a template. The map has the `pinned` rows, so that `sections` can link to them."""
     if not model.reads_texts:
         isolated = np.flatnonzero(model.context.structure.isolated())[:LISTED].tolist()
         pinned = [*pinned, *isolated]

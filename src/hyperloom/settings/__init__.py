@@ -3,7 +3,7 @@
 Nothing heavy is imported here, so the command line can refuse a mistyped `--set` at once.
 """
 
-from hyperloom.settings import nodes, texts
+from hyperloom.settings import nodes, recommender, texts
 from hyperloom.settings.common import Settings
 
 NODE_MODELS: dict[str, type[Settings]] = {
@@ -25,5 +25,9 @@ TEXT_MODELS: dict[str, type[Settings]] = {
     "auto-text": texts.AutoTextSettings,
     "hypergat": texts.HyperGATSettings,
 }
-SETTINGS = NODE_MODELS | TEXT_MODELS | {"embedder": nodes.EmbedderSettings}
+SETTINGS = (
+    NODE_MODELS
+    | TEXT_MODELS
+    | {"embedder": nodes.EmbedderSettings, "recommender": recommender.RecommenderSettings}
+)
 """The keywords of each built-in model, by the name that `--model` and model files use."""

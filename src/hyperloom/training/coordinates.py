@@ -30,7 +30,7 @@ def principal_axes(
 
     if count == x.shape[1]:
         return torch.eye(count, device=device)
-    return _leading_eigenpairs(covariance, x.shape[1], count, _FEATURE_ROUNDS, device)[1]
+    return leading_eigenpairs(covariance, x.shape[1], count, _FEATURE_ROUNDS, device)[1]
 
 
 def diffusion_map(hypergraph: Hypergraph, count: int, device: torch.device) -> Tensor:
@@ -47,7 +47,7 @@ def diffusion_map(hypergraph: Hypergraph, count: int, device: torch.device) -> T
     def two_steps(x: Tensor) -> Tensor:
         return damping * smooth(damping**2 * smooth(damping * x))
 
-    squares, vectors = _leading_eigenpairs(
+    squares, vectors = leading_eigenpairs(
         two_steps, hypergraph.n_nodes, count, _STRUCTURE_ROUNDS, device
     )
     values = (squares / squares[0]).nan_to_num().clamp(min=0).sqrt()
@@ -60,7 +60,7 @@ def diffusion_map(hypergraph: Hypergraph, count: int, device: torch.device) -> T
     return vectors * values ** (steps / 2) * (degrees > 0)
 
 
-def _leading_eigenpairs(
+def leading_eigenpairs(
     apply: Callable[[Tensor], Tensor], size: int, count: int, rounds: int, device: torch.device
 ) -> tuple[Tensor, Tensor]:
     """Approximate a semidefinite operator's largest eigenvalues and their vectors.

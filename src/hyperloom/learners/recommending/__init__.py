@@ -1,0 +1,1 @@
+"""Recommending groups to nodes."""

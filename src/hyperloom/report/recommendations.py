@@ -1,0 +1,74 @@
+"""The report of a recommender, and the sentences that the terminal shares with it."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from hyperloom.errors import counted
+from hyperloom.report.reading import Reading
+
+if TYPE_CHECKING:
+    from hyperloom.model import Model
+
+_FEWEST_NODES, _CLEAR_GAIN = 50, 1.05
+_EXAMPLES, _GROUPS = 8, 5
+
+
+def verdict(metrics: dict[str, Any]) -> tuple[int, str, str]:
+    """Return 1, 0 or -1 for good, open or bad, a headline, and how the scores came about."""
+    if (found := metrics["validation"]) is None:
+        reason = "No membership was held out. That takes nodes that are in two groups or more."
+        return 0, "There is no score", reason
+    which = "the latest of each" if metrics["held_out"] == "latest" else "drawn at random"
+    method = (
+        f"{counted(found['memberships'], 'membership')} of {counted(found['nodes'], 'node')} were "
+        f"held out, {which}. Recall is the share of a node's that came back in its top "
+        f"{metrics['at']}. NDCG also rewards a high rank."
+    )
+    if found["nodes"] < _FEWEST_NODES:
+        return 0, "Too few nodes to judge the recommendations", method
+    if found["ndcg"] > _CLEAR_GAIN * metrics["baseline"]["ndcg"]:
+        return 1, "Better than recommending the most popular groups", method
+    return -1, "Hardly better, or worse, than recommending the most popular groups", method
+
+
+def score_rows(metrics: dict[str, Any]) -> list[list[str]]:
+    """Return the table of scores, with its headings."""
+    if metrics["validation"] is None:
+        return []
+    parts = {"recommender": metrics["validation"], "most popular": metrics["baseline"]}
+    rows = [[who, f"{s['recall']:.1%}", f"{s['ndcg']:.3f}"] for who, s in parts.items()]
+    return [["", f"recall at {metrics['at']}", f"NDCG at {metrics['at']}"], *rows]
+
+
+def recommender_page(
+    name: str, reading: Reading, model: "Model", metrics: dict[str, Any], found: pd.DataFrame
+) -> str:
+    """Return the report of a `Recommender` that has `found` these recommendations."""
+    from hyperloom.report.page import render
+
+    ids, hypergraph = model.rows.ids, model.context.structure.hypergraph
+    rows = np.random.default_rng(0).permutation(len(ids))[:_EXAMPLES].tolist()
+    shown = found[found["id"].isin(ids[rows]) & (found["rank"] <= _GROUPS)]
+    examples = [
+        (
+            row,
+            hypergraph.edges[hypergraph.incidence()[[row]].indices],
+            shown["group"][shown["id"] == ids[row]].tolist(),
+        )
+        for row in rows
+    ]
+    return render(
+        "recommender.html",
+        model,
+        pinned=rows,
+        name=name,
+        reading=reading,
+        metrics=metrics,
+        verdict=verdict(metrics),
+        scores=score_rows(metrics),
+        examples=examples,
+        most=_GROUPS,
+        counts=list(found["group"].value_counts().items()),
+    )
