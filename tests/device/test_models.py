@@ -63,7 +63,7 @@ def fit(name, device, form="dense", **keywords):
     model = MODELS[name](device=device)
     short = {"epochs": 3, "patience": None, "hidden": 8, "dim": 8}
     model.set_params(**{k: v for k, v in short.items() if k in model.get_params()} | keywords)
-    if name == "embedder":
+    if name in ("embedder", "recommender"):
         return model.fit(**rows(name, form, OLD))
     labels = tickets(60)[1] if isinstance(model, TextClassifier) else hide(Y[OLD], every=2)
     return model.fit(y=labels, validation=HELD_OUT, **rows(name, form, OLD))
@@ -71,6 +71,8 @@ def fit(name, device, form="dense", **keywords):
 
 def answers(model, form="dense", **_):
     request = rows(model.model_name, form, NEW)
+    if hasattr(model, "recommend"):
+        return {"new": model.recommend(**request)["score"], "why": model.explain(0)["weight"]}
     found = {"fitted": model.embedding_, "new": model.transform(**request)}
     if hasattr(model, "predict_proba"):
         found["probabilities"] = model.predict_proba(**request)

@@ -35,6 +35,9 @@ def inputs(name, rows):
     """Return the first 20 rows as `fit` takes them, or the last 4 as `predict` does."""
     if issubclass(model_of(name), TextClassifier):
         return {"X": TEXTS[rows]}
+    if name == "recommender":
+        weights = np.sin(np.outer(ROWS + 1, np.arange(1, 11))).clip(0.5) - 0.5
+        return {"X": TABLE[rows], "hypergraph": hl.Hypergraph(weights[rows])}
     links = (ROWS[:, None] - ROWS[:20]) % 4 == 0
     fitted = rows.start is None
     hypergraph = hl.build.neighborhoods(links[rows]) if fitted else hl.Hypergraph(links[rows])
@@ -43,6 +46,9 @@ def inputs(name, rows):
 
 def answers(name):
     model = hl.load(FIXTURES / f"{name}.v1.safetensors")
+    if hasattr(model, "recommend"):
+        found = model.recommend(k=2), model.recommend(**inputs(name, slice(20, None)), k=2)
+        return [lists["score"].tolist() for lists in found]
     answer = getattr(model, "predict_proba", model.transform)
     return [model.embedding_[0].tolist(), answer(**inputs(name, slice(20, None))).tolist()]
 

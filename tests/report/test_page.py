@@ -73,7 +73,9 @@ def check_in(browser):
     assert browser.texts("img, i, u, s") == []
 
 
-@pytest.mark.parametrize("model", sorted(MODELS.keys() - {"module", "embedder", "auto-text"}))
+@pytest.mark.parametrize(
+    "model", sorted(MODELS.keys() - {"module", "embedder", "recommender", "auto-text"})
+)
 def test_every_model_has_a_report_that_agrees_with_the_terminal(run, model):
     edit(
         lambda table: (

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::hyperloom.Notice")
 X, Y, H = communities(150)
 WORDS = np.array([f"word{chr(97 + i)}" for i in range(X.shape[1])])
 TEXTS = [" ".join(WORDS[np.argsort(row)[:4]]) for row in X]
-CASES = [(name, {}) for name in MODELS if name not in ("spreading", "module")] + [
+CASES = [(name, {}) for name in MODELS if name not in ("spreading", "module", "recommender")] + [
     ("hgnn", {"batch_size": 8}),
     ("hgnn", {"input_dropout": 0.3, "layers": 3}),
     ("hgnn", {"learn_edge_weights": True}),

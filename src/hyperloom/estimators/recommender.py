@@ -18,6 +18,7 @@ from hyperloom.features import Views
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.learners.recommending.fitted import FittedRecommender, fit_recommender
 from hyperloom.model import FittedRows, Model
+from hyperloom.pretrained.vectors import encoding_on
 from hyperloom.settings.recommender import RecommenderSettings
 from hyperloom.structure.context import NodeContext
 from hyperloom.structure.hypergraph import FittedHypergraph
@@ -75,8 +76,8 @@ class Recommender(Estimator, NodeAttributes, RecommenderSettings, name="recommen
         assert data.hypergraph is not None
         among = _among(data.hypergraph, settings.among)
         times = None if member_times is None else _times(member_times, data)
-        with self._training(run, None):
-            views = Views.fit(data.views, settings.scale)
+        with self._training(run, None), encoding_on(run.device, run.verbose):
+            views = Views.fit(data.views, settings.scale, settings.columns, settings.encoders)
             context = NodeContext(views, list(views.matrices), FittedHypergraph(data.hypergraph))
             fitted, scores = fit_recommender(settings, context, among, times, run)
             rows = FittedRows(data.row_ids, fitted.outputs(run.device))
@@ -101,19 +102,21 @@ class Recommender(Estimator, NodeAttributes, RecommenderSettings, name="recommen
             Only these of the fitted nodes.
         """
         check_count(k, "k")
-        fitted = self.fitted_
+        fitted, device = self.fitted_, resolve_device(self.device)
         if X is None and hypergraph is None:
             rows = self._positions(nodes)
             ids, (memberships, features) = self.nodes_[rows], fitted.fitted_rows(rows)
         elif nodes is None:
             # A basket has no features, even if the fitted nodes had.
             context = (fitted.without_features() if X is None else fitted).context
-            memberships, features = fitted.new_rows(context.read(X, hypergraph, hypergraph is None))
+            with encoding_on(device, self.verbose):
+                new = context.read(X, hypergraph, no_structure=hypergraph is None)
+            memberships, features = fitted.new_rows(new)
             ids = align(X, None, hypergraph).row_ids
         else:
             raise InputError("nodes= names fitted nodes, so it cannot go with X or hypergraph.")
         title = "Recommending" if self.verbose else None
-        lists, reached = fitted.best(memberships, features, k, resolve_device(self.device), title)
+        lists, reached = fitted.best(memberships, features, k, device, title)
         full = lists.groups[:, 0] < 0
         if alone := int((~reached & ~full).sum()):
             basis = "the most popular groups" if features is None else "the groups of similar rows"
@@ -175,8 +178,10 @@ class Recommender(Estimator, NodeAttributes, RecommenderSettings, name="recommen
         """Return the ids of hyperedges, and their source if several may be recommended from."""
         hypergraph = self.fitted_.context.structure.hypergraph
         groups = hypergraph.groups
-        ids = [self.model_.link_ids if g.graph else edge_ids(hypergraph, g.span) for g in groups]
-        named = {"group": np.concatenate(ids, dtype=object if groups[1:] else None)[edges]}
+        ids: Any = [
+            self.model_.link_ids if g.graph else edge_ids(hypergraph, g.span) for g in groups
+        ]
+        named = {"group": np.concatenate(ids)[edges]}
         if sum(self.fitted_.among[group.span].any() for group in groups) > 1:
             places = np.searchsorted([group.stop for group in groups], edges, side="right")
             named["source"] = np.array([group.name for group in groups], dtype=object)[places]

@@ -41,7 +41,11 @@ def _trials(name: str) -> dict[str, Trial]:
 
 EXPERIMENTS = {
     f"recommend-{name}": Experiment(
-        f"Recommender on {title}, given split", partial(_trials, name), published, runs=1, score="recall at 20"
+        f"Recommender on {title}, given split",
+        partial(_trials, name),
+        published,
+        runs=1,
+        score="recall at 20",
     )
     for name, title, published in (
         ("gowalla", "Gowalla", 19.41),

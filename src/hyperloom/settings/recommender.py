@@ -5,6 +5,7 @@ from typing import Any
 from hyperloom.settings.common import Settings
 from hyperloom.settings.rules import (
     AUTO,
+    BY_COLUMN,
     FLAG,
     NAMES,
     NON_NEGATIVE,
@@ -38,8 +39,8 @@ class RecommenderSettings(Settings):
     among : list of str, optional
         Which of the hypergraph's `groups` hold what may be recommended: all, by default. The
         others only serve as evidence.
-    scale : bool
-        Whether to standardise the features, which serve the nodes that have no membership.
+    columns, encoders, scale
+        As for a classifier. The features serve only the nodes that memberships cannot.
     """
 
     boost: Any = setting("auto", NON_NEGATIVE | AUTO)
@@ -49,4 +50,6 @@ class RecommenderSettings(Settings):
     eigenvectors: Any = setting("auto", whole(1) | AUTO)
     validation_nodes: int = setting(6000, whole(0))
     among: Any = setting(None, Rule(NAMES.accepts, "a list of names"))
+    columns: Any = setting(None, BY_COLUMN)
+    encoders: Any = setting(None, BY_COLUMN)
     scale: bool = setting(True, FLAG)

@@ -32,7 +32,10 @@ def read_member_times(sources: Sources, column: str) -> tuple[pd.DataFrame, Sour
 def without_time(sources: Sources, column: str, table: Table | None = None) -> Sources:
     """Name the other columns of ``--members``, so that the time is taken for none of them."""
     path, names = split_spec(sources.members[0])
-    if names or (found := (table := table or _read(sources, column)).find(column)) is None:
+    if names:
+        return sources
+    table = _read(sources, column) if table is None else table
+    if (found := table.find(column)) is None:
         return sources
     table.columns.remove(found)
     names = [*filter(None, member_columns(table, id_cells([]), sources.id, "--members"))]

@@ -57,7 +57,10 @@ def recommend_sources(
     from hyperloom.estimators import Recommender
     from hyperloom.learners.recommending.ranking import DEPTH
 
-    model, start = Recommender(among=among).set_params(**keywords), time.perf_counter()
+    model, start = (
+        Recommender(among=among, **inputs.keywords).set_params(**keywords),
+        time.perf_counter(),
+    )
     named = inputs.hypergraph and inputs.hypergraph.replace(nodes=inputs.ids)
     model.fit(inputs.X, hypergraph=named, member_times=times)
     fitted, recommendations = record_inputs(model, inputs), model.recommend(k=k)

@@ -16,10 +16,10 @@ from hyperloom.learners.recommending.filter import GroupFilter, Response
 from hyperloom.learners.recommending.lookalikes import Lookalikes
 from hyperloom.learners.recommending.ranking import Catalog, Lists, batches
 from hyperloom.learners.recommending.validation import given_response, hold_out, validate
+from hyperloom.progress import progress_bar, tracked
 from hyperloom.settings.recommender import RecommenderSettings
 from hyperloom.structure.context import NodeContext
 from hyperloom.structure.interface import NewRows
-from hyperloom.training.progress import progress_bar, tracked
 
 _EIGENVECTORS, _EIGENVECTOR_VALUES = 512, 1 << 27
 _EMBEDDING_WIDTH = 32

@@ -18,8 +18,8 @@ from hyperloom.learners.recommending.ranking import (
     list_scores,
     ndcg,
 )
+from hyperloom.progress import tracked
 from hyperloom.settings.recommender import RecommenderSettings
-from hyperloom.training.progress import tracked
 
 _GRID: dict[str, tuple[Any, ...]] = {
     "cutoff": (8, 64, 128, 256, 1024),
@@ -132,8 +132,11 @@ def _gains(
         places = torch.from_numpy(groups.clip(0)).to(device)
         lift, *bases = (part.gather(1, places).cpu().numpy() for part in (broad, *nears))
         # The axes are sharpness, boost, popularity, row and shortlisted group.
-        mixed = np.array(bases)[:, None, None] + np.float32(boosts)[:, None, None, None] * lift
-        scores = mixed * lowpass.sizes[groups] ** np.float32(powers)[:, None, None]
+        mixed = (
+            np.array(bases)[:, None, None]
+            + np.array(boosts, np.float32)[:, None, None, None] * lift
+        )
+        scores = mixed * lowpass.sizes[groups] ** np.array(powers, np.float32)[:, None, None]
         order = np.where(groups < 0, np.inf, -scores).argsort()[..., :_CHOICE_DEPTH]
         hits = np.take_along_axis(hits_of(groups, wanted)[None, None, None], order, axis=-1)
         gains.append(ndcg(hits, np.diff(wanted.indptr)))
