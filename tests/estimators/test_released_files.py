@@ -53,6 +53,7 @@ def answers(name):
     return [model.embedding_[0].tolist(), answer(**inputs(name, slice(20, None))).tolist()]
 
 
+@pytest.mark.filterwarnings("ignore::hyperloom.Notice")
 @pytest.mark.parametrize("name", FILES)
 def test_a_released_file_gives_its_recorded_answers(name):
     for found, recorded in zip(answers(name), json.loads(ANSWERS.read_text())[name], strict=True):

@@ -24,7 +24,7 @@ def model():
 
 def dense_filter(weights, cutoff, sharpness, boost, popularity):
     """Return the rows' signals, and the matrix that turns a signal into scores."""
-    R = np.log2(1 + weights / np.median(weights[weights > 0]))
+    R = (weights / weights.mean(axis=1, where=weights > 0, keepdims=True)) ** 0.25
     degrees, sizes = R.sum(axis=1), R.sum(axis=0)
     A = R / np.sqrt(degrees + degrees.mean())[:, None] / np.sqrt(sizes)
     P, D, ranks = A.T @ A, sizes / sizes.mean(), np.arange(len(sizes))

@@ -37,7 +37,7 @@ class Recommender(Estimator, NodeAttributes, RecommenderSettings, name="recommen
         The values of `cutoff`, `sharpness`, `boost` and `popularity`, and how many `lookalikes`
         serve a node that has only features. That is 0 if popularity serves it better.
     embedding_ : array
-        Each node's coordinates along the first 32 eigenvectors.
+        Each node's direction among the first 32 eigenvectors.
 
     Examples
     --------

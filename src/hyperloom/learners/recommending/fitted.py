@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from hyperloom.arrays import Matrix, rescaled
+from hyperloom.arrays import Matrix, entry_rows, reciprocal, rescaled
 from hyperloom.features import Views
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.learners.interface import Outputs, Run, Summary
@@ -139,14 +139,19 @@ class FittedRecommender:
 
     def _embedded(self, memberships: sp.csr_array) -> Outputs:
         vectors = self.lowpass.rare_signal(memberships) @ self.lowpass.vectors[:, :_EMBEDDING_WIDTH]
+        vectors *= reciprocal(np.linalg.norm(vectors, axis=1, keepdims=True))
         padding = (0, 0), (0, _EMBEDDING_WIDTH - vectors.shape[1])
         return Outputs(np.empty((len(vectors), 0)), np.pad(vectors, padding))
 
 
 def _strengths(memberships: sp.csr_array, fitted: Hypergraph) -> sp.csr_array:
-    """Return ``log2(1 + weight / median)``: a thousand plays say little more than a hundred."""
-    weights = rescaled(fitted.incidence(), columns=fitted.edge_weights).data
+    """Return the fourth root of each weight over its node's mean weight.
+
+    A thousand plays say little more than a hundred, and an avid node is no better witness.
+    """
     strengths = rescaled(memberships, columns=fitted.edge_weights).copy()
-    strengths.data = np.log1p(strengths.data / np.median(weights[weights > 0])) / np.log(2)
     strengths.eliminate_zeros()
+    rows = entry_rows(strengths)
+    means = strengths.sum(axis=1)[rows] / np.diff(strengths.indptr)[rows]
+    strengths.data = (strengths.data / means) ** 0.25
     return strengths
