@@ -151,6 +151,9 @@ def _bits(values: np.ndarray) -> np.ndarray:
 
 def _repeats_by_chance(data: Data, views: Views) -> bool:
     """Whether the columns allow so few different rows that new ones will be copies too."""
+    kinds = {column.kind for one in views.given.values() for column in one.columns or []}
+    if kinds & {"text", "image"}:
+        return False
     possible = 1.0
     if data.hypergraph is not None:
         possible = len(pd.unique(_hashes(data, ())))

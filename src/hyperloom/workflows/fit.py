@@ -33,6 +33,7 @@ from hyperloom.workflows.sources import Sources
 if TYPE_CHECKING:
     from hyperloom.estimators.predictors import Predictor
     from hyperloom.learners.interface import Outputs
+    from hyperloom.model import Model
 
 
 class FitOptions(NamedTuple):
@@ -206,7 +207,7 @@ def fit_sources(sources: Sources, options: FitOptions, keywords: dict[str, Any])
             metrics = {"model": model.model_name, "seconds": time.perf_counter() - start}
             rows = slice(None) if later is None else later.fitted
             fitted = record_inputs(model, inputs._replace(ids=inputs.ids[rows]))
-            columns = (values.iloc[rows] for values in _input_columns(table, inputs))
+            columns = (values.iloc[rows] for values in _input_columns(table, inputs, fitted))
             scores, judged = evaluate(fitted, labels, test, columns, later)
             if members := fitted.fitted.summary.members:
                 scores["members"] = members
@@ -267,10 +268,13 @@ def _groups_of(table: Table, column: str) -> pd.Series:
     )
 
 
-def _input_columns(table: Table, inputs: Inputs) -> Iterator[pd.Series]:
-    for view in inputs.X.values() if isinstance(inputs.X, dict) else [inputs.X]:
-        if isinstance(view, pd.DataFrame):
-            yield from (values for _, values in view.items())
+def _input_columns(table: Table, inputs: Inputs, model: "Model") -> Iterator[pd.Series]:
+    """Yield the columns with one plain value a row that the model reads."""
+    frames = inputs.X.values() if isinstance(inputs.X, dict) else [inputs.X]
+    encoders = [] if model.reads_texts else model.context.views.given.values()
+    for frame, encoder in zip(frames, encoders, strict=False):
+        plain = ("number", "code", "date", "category")
+        yield from (frame[column.name] for column in encoder.columns or [] if column.kind in plain)
     for column in inputs.source.get("group_by", {}).values():
         yield table.text(column).rename(column)
 
