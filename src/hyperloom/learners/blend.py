@@ -32,6 +32,8 @@ from hyperloom.text.grams import Reading
 
 _ENOUGH_ROWS, _FOLDS = 150, 5
 """With fewer validation rows than this, further folds of the labels are held out in turn."""
+_ENOUGH_ROWS_IN_UNITS = 1_500
+"""Rows that are held out together count as one, up to this many rows in all."""
 _REFIT_COST = 0.75
 """The time that a member's refit takes, as a share of its first fit."""
 
@@ -63,8 +65,9 @@ class Blend:
     learner: Callable[[Plan], Learner]
 
     def train(self, contexts: Contexts, split: Split, run: Run) -> tuple["FittedBlend", Validation]:
-        task, few = split.task, split.refit and len(split.validation) < _ENOUGH_ROWS
-        folds = list(split.folds(_FOLDS, _ENOUGH_ROWS, run.seed, lone=False)) if few else [split]
+        enough = min(round(_ENOUGH_ROWS * split.unit_size), _ENOUGH_ROWS_IN_UNITS)
+        task, few = split.task, split.refit and len(split.validation) < enough
+        folds = list(split.folds(_FOLDS, enough, run.seed, lone=False)) if few else [split]
         plans = self.plans(contexts(folds[0]), split, not few and len(split.validation) > 0)
         trials = self._try(plans, contexts, folds, few, split.refit, run)
 

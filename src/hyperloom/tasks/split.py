@@ -75,6 +75,12 @@ class Split(NamedTuple):
         return self.units is None and self.times is None
 
     @property
+    def unit_size(self) -> float:
+        """The mean number of labelled rows in a unit."""
+        rows = self.labelled
+        return 1.0 if self.units is None else len(rows) / len(pd.unique(self.units[rows]))
+
+    @property
     def counts(self) -> tuple[int, int]:
         return self.totals or (len(self.train), len(self.validation))
 
