@@ -82,11 +82,11 @@ def patients(
     return Case(table, rng.random(n_rows) < 1 / 3 if known else last_rows(n_rows), options)
 
 
-def drift(rng: np.random.Generator, n_rows: int, way: str = "turning", **options: Any) -> Case:
-    """The unlabelled fifth comes last, and the rule behind the label changes with the date."""
+def drift(rng: np.random.Generator, n_rows: int, turn: float = 0.0, **options: Any) -> Case:
+    """The unlabelled fifth comes last. The rule behind the label turns, or else comes in spells."""
     x, day = rng.normal(size=(n_rows, 4)), np.arange(n_rows)
-    if way == "turning":
-        angle = 1.5 * np.pi * day / n_rows
+    if turn:
+        angle = np.radians(turn) * day / n_rows
         score = np.cos(angle) * x[:, 0] + np.sin(angle) * x[:, 1]
     else:
         score = rng.normal(size=n_rows)[day // 15] + x[:, 0] / 2
@@ -124,9 +124,10 @@ CASES: dict[str, Callable[..., Case]] = {
     "patients-with-numbers": partial(patients, signal=1.0, task="number"),
     "patients-with-tags": partial(patients, signal=1.0, task="tags"),
     "known-patients": partial(patients, known=True),
-    "drift": drift,
-    "drift-with-time": partial(drift, time="date"),
-    "spells": partial(drift, way="spells"),
+    "spells": drift,
+    "drift": partial(drift, turn=180),
+    "drift-with-time": partial(drift, turn=180, time="date"),
+    "fast-drift": partial(drift, turn=270),
     "views": views,
 }
 NOISE: dict[str, Callable[..., Case]] = {
