@@ -97,6 +97,7 @@ def test_a_held_out_group_without_features_gets_the_answer_of_a_new_group():
 def test_a_date_that_separates_the_rows_holds_out_the_nearest(column):
     assert_array_equal(fit(table(day=column), labels()).validation_rows_, ROWS[200:250])
     assert_array_equal(fit(table(day=column), labels(ROWS < 50)).validation_rows_, ROWS[50:100])
+    assert_array_equal(fit(table(day=column), labels(ROWS >= 150)).validation_rows_, ROWS[100:150])
     assert "at random" in fit(table(day=column), labels(ROWS % 6 == 0)).hold_out_
 
 

@@ -17,7 +17,7 @@ def words(result):
 
 @pytest.mark.parametrize("name", ["copies", "patients", "drift"])
 def test_the_reported_score_is_near_the_real_one_where_a_random_split_flatters(name):
-    cases = [scores["CASES"][name](np.random.default_rng(seed), 600) for seed in range(3)]
+    cases = [scores["CASES"][name](np.random.default_rng(seed), 600) for seed in range(6)]
     cases = [
         case._replace(options=case.options | {"model": "spreading", "structure_views": "X"})
         for case in cases

@@ -113,3 +113,18 @@ def test_split_by_keeps_a_column_that_is_no_feature_on_one_side():
     roles = result.tables()[1]["role"]
     assert not {*table["club"][roles == "val"]} & {*table["club"][roles == "train"]}
     assert "'club'" in result.metrics["hold_out"]
+
+
+@pytest.mark.parametrize("inputs", ["groups alone", "matrix", "marked"])
+def test_time_goes_with_other_inputs(inputs):
+    table = events()[0].drop(columns="text")
+    options = {
+        "groups alone": {"ignore": ["x", "shop", "day"], "group_by": "club"},
+        "matrix": {"views": {"more": np.random.default_rng(0).normal(size=(N, 3))}},
+        "marked": {"split_by": "club"},
+    }[inputs]
+    if inputs == "marked":
+        table["part"] = table["part"].mask(table["day"].between("2020-05", "2020-06"), "val")
+    result = hl.fit(table, "y", time="day", split="part", model="hgnn", epochs=3, **options)
+    assert (len(result.predictions), result.metrics["later_rows"]) == (N, 40)
+    assert result.metrics["hold_out"].endswith("answered as new rows.")

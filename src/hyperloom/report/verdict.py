@@ -39,7 +39,7 @@ def verdict(model: "Model", metrics: dict[str, Any]) -> Verdict:
     rows = counted(scores["rows"], "test row" if on_test else "held-out row")
     how = [metrics["hold_out"]] if metrics["validation"] else []
     if on_test:
-        how = [f"For validation: {line[0].lower()}{line[1:]}" for line in how]
+        how = [f"To choose its settings, {line[0].lower()}{line[1:]}" for line in how]
     elif "members" not in metrics and "as new rows" not in how[0]:
         how[0] += " They also chose the model's settings, which flatters it a little."
     if count := metrics.get("later_rows"):
@@ -102,8 +102,12 @@ def _groups(model: "Model", metrics: dict[str, Any]) -> list[str]:
         them = "the groups of words"
     else:
         structure = model.context.structure
-        given, count = len(structure.given_groups), len(structure.hypergraph.groups)
-        them = " and ".join(["the groups"] * (given > 0) + ["similar rows"] * (count > given))
+        given, groups = structure.given_groups, structure.hypergraph.groups
+        built = {
+            structure.origin(g.start, -1).kind for g in groups[len(given) :] if g.stop > g.start
+        }
+        shared, near = bool(given or built - {"neighbors"}), "neighbors" in built
+        them = " and ".join(["the groups"] * shared + ["similar rows"] * near) or "similar rows"
     if (found := metrics["gain"]["from_groups"]) is None:
         return [] if "members" in metrics else [f"--model auto would test whether {them} help."]
     elsewhere = metrics["test"] and not model.featureless

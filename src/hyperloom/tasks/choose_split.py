@@ -12,9 +12,9 @@ from hyperloom.data import Data, align_values
 from hyperloom.errors import InputError, counted
 from hyperloom.features import Views
 from hyperloom.tasks import relatives
-from hyperloom.tasks.split import Split
+from hyperloom.tasks.split import HELD_OUT_SHARE, Split
 
-_NEARLY_ALL = 0.9
+_NEARLY_ALL, _LONGEST_PERIOD = 0.9, 1 / 3
 _AT_RANDOM = "Rows were held out at random"
 _NOTHING_FOUND = ": no copies, groups or dates set the labelled rows apart from those to answer."
 
@@ -31,7 +31,11 @@ def choose_split(
 
     def divided(units: np.ndarray | None, times: np.ndarray | None) -> Split:
         rows = plain.validation if marked else None
-        split = Split.of(plain.task, plain.targets, rows, seed, units, times)
+        share = HELD_OUT_SHARE
+        if times is not None and time is None:
+            # Answers get worse with distance, so the held-out rows reach about as far ahead.
+            share = float(np.clip((~labelled).sum() / labelled.sum(), share, _LONGEST_PERIOD))
+        split = Split.of(plain.task, plain.targets, rows, seed, units, times, share)
         return split._replace(weights=plain.weights)
 
     def works(units: np.ndarray | None, times: np.ndarray | None) -> bool:
@@ -90,8 +94,11 @@ def choose_split(
         else:
             failed.append("labelled rows repeat one another")
 
+    if marked:
+        as_new = ", and answered as new rows" * (time is not None)
+        done, failed = [f"The rows that you marked for validation were held out{as_new}."], []
     split = plain if units is None and times is None else divided(units, times)
-    return split._replace(reason=_reason(split, marked, done, failed))
+    return split._replace(reason=_reason(split, done, failed))
 
 
 def read_times(time: Any, data: Data, labelled: np.ndarray) -> tuple[str, np.ndarray]:
@@ -148,11 +155,9 @@ def _components(units: np.ndarray | None, memberships: sp.csr_array) -> np.ndarr
     return connected_components(links, directed=False)[1][units]
 
 
-def _reason(split: Split, marked: bool, done: list[str], failed: list[str]) -> str:
+def _reason(split: Split, done: list[str], failed: list[str]) -> str:
     if not len(split.validation):
         return "No rows were held out."
-    if marked:
-        return "The rows that you marked for validation were held out."
     if not failed:
         return " ".join(done) or _AT_RANDOM + _NOTHING_FOUND
     return " ".join(done or [f"{_AT_RANDOM}."]) + (

@@ -42,7 +42,7 @@ def compare(
     if not np.isfinite(gain):
         return Comparison(len(rows), None)
     count = _PARTS if task.n_outputs <= _MANY_OUTPUTS else _PARTS_OF_MANY_OUTPUTS
-    parts = split.parts(rows, count * (1 + len(rows) // _ENOUGH_ROWS))
+    parts = split.parts(rows, count * (1 + len(rows) // _ENOUGH_ROWS), stratified=False)
     used = parts % max(1, (parts.max() + 1) // count) == 0
     if len(codes := np.unique(parts[used])) < 2:
         return Comparison(len(rows), gain)

@@ -46,8 +46,9 @@ class Split(NamedTuple):
         seed: int,
         units: np.ndarray | None = None,
         times: np.ndarray | None = None,
+        share: float = HELD_OUT_SHARE,
     ) -> "Split":
-        """Hold out the rows that the user named, or else a fifth: the latest, or by strata."""
+        """Hold out the rows that the user named, or else a `share`: the latest, or by strata."""
         labelled = task.labelled(targets)
         split = cls(task, targets, np.flatnonzero(labelled), units=units, times=times)
         rng = np.random.default_rng([seed, 1])
@@ -56,10 +57,10 @@ class Split(NamedTuple):
         elif split.is_plain:
             rows, strata = split._by_stratum(rng)
             # Rounding gives a stratum of three one row to validate, and leaves smaller ones whole.
-            quotas = np.round(HELD_OUT_SHARE * np.bincount(strata))
+            quotas = np.round(share * np.bincount(strata))
             held_out = np.sort(rows[ranks_within(strata) < quotas[strata]])
         else:
-            folds = split._fold_of(split.train, round(1 / HELD_OUT_SHARE), rng, lone=False)
+            folds = split._fold_of(split.train, round(1 / share), rng, lone=False)
             held_out = split.train[folds == 0] if folds.any() else NO_ROWS
         split = split._holding_out(held_out)
         split = split._replace(task=task.for_training(targets[split.train]))
@@ -112,13 +113,16 @@ class Split(NamedTuple):
             split = self._replace(train=train, validation=rows[fold::count], refit=False)
             yield split if lone else self._holding_out(split.validation)
 
-    def parts(self, rows: np.ndarray, count: int = 5) -> np.ndarray:
+    def parts(self, rows: np.ndarray, count: int = 5, stratified: bool = True) -> np.ndarray:
         """Number `count` even parts of some held-out `rows`. Units and periods stay whole."""
         if self.times is not None and len(rows):
             return by_time(self.times[rows], _of_rows(self.units, rows), count)
         if self.units is not None:
             return pd.factorize(self.units[rows])[0] % count
-        return np.arange(len(rows)) % count
+        if not stratified or not len(rows):
+            return np.arange(len(rows)) % count
+        # A part with most of a rare class would be answered as if that class were rarer still.
+        return np.argsort(np.argsort(self.task.strata(self.targets[rows]), kind="stable")) % count
 
     def before(self, rows: np.ndarray) -> "Split":
         """Return the split that holds out `rows`, and trains on the others, or on earlier ones."""
