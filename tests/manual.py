@@ -117,6 +117,8 @@ class Shell:
         ids, (rows, groups) = table.iloc[:, 0].to_numpy(), H.nonzero()
 
         self._write(given.get("table"), table)
+        if path := given.get("candidates"):
+            self._write(path, pd.DataFrame({"node": ids[:9], "group": np.arange(9) // 3}))
         for key, names, ends in (
             ("members", ["node", "group"], [ids[rows], groups]),
             ("edges", ["source", "target"], [ids, np.roll(IDS, 3)]),

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from hyperloom import build, datasets, interop, io, nn, ops, spectral
+    from hyperloom import build, datasets, interop, io, negatives, nn, ops, spectral
     from hyperloom import plot as plot
     from hyperloom.errors import InputError, Notice
     from hyperloom.estimators import (
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
         AutoRegressor,
         AutoTextClassifier,
         ChebyshevClassifier,
+        Clusterer,
         DHGNNClassifier,
         DualViewClassifier,
         EDHNNClassifier,
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
         HGNNPlusClassifier,
         HGNNRegressor,
         HNHNClassifier,
+        HyperedgePredictor,
         HyperGATClassifier,
         HyperGCNClassifier,
         ModuleClassifier,
@@ -42,6 +44,7 @@ __all__ = [
     "AutoRegressor",
     "AutoTextClassifier",
     "ChebyshevClassifier",
+    "Clusterer",
     "DHGNNClassifier",
     "DualViewClassifier",
     "EDHNNClassifier",
@@ -53,6 +56,7 @@ __all__ = [
     "HNHNClassifier",
     "HyperGATClassifier",
     "HyperGCNClassifier",
+    "HyperedgePredictor",
     "Hypergraph",
     "InputError",
     "ModuleClassifier",
@@ -68,13 +72,14 @@ __all__ = [
     "interop",
     "io",
     "load",
+    "negatives",
     "nn",
     "ops",
     "spectral",
 ]
 
 # `plot` is not in `__all__`, since `import *` must work without matplotlib.
-_SUBPACKAGES = {"build", "datasets", "interop", "io", "nn", "ops", "plot", "spectral"}
+_SUBPACKAGES = {"build", "datasets", "interop", "io", "negatives", "nn", "ops", "plot", "spectral"}
 _HOMES = {
     "Hypergraph": "hypergraph",
     "InputError": "errors",

@@ -36,7 +36,8 @@ VARIANTS = [
     ("hypergat", {"attention": False}),
     ("embedder", {"form": "sparse"}),
 ]
-CASES = [pytest.param(name, {}, id=name) for name in MODELS] + [
+ON_THE_CPU = ("hyperedge-predictor",)
+CASES = [pytest.param(name, {}, id=name) for name in MODELS if name not in ON_THE_CPU] + [
     pytest.param(name, keywords, id=f"{name}-{keywords}") for name, keywords in VARIANTS
 ]
 
@@ -63,7 +64,7 @@ def fit(name, device, form="dense", **keywords):
     model = MODELS[name](device=device)
     short = {"epochs": 3, "patience": None, "hidden": 8, "dim": 8}
     model.set_params(**{k: v for k, v in short.items() if k in model.get_params()} | keywords)
-    if name in ("embedder", "recommender"):
+    if name in ("embedder", "recommender", "clusterer"):
         return model.fit(**rows(name, form, OLD))
     labels = tickets(60)[1] if isinstance(model, TextClassifier) else hide(Y[OLD], every=2)
     return model.fit(y=labels, validation=HELD_OUT, **rows(name, form, OLD))
@@ -97,7 +98,7 @@ def test_a_model_runs_on_another_device_as_on_the_cpu(name, keywords, device, tm
         model = fit(name, device, **keywords)
     assert reads, "Nothing came back from the device, so nothing ran there."
     found, expected = answers(model, **keywords), answers(fit(name, "cpu", **keywords), **keywords)
-    if name == "embedder":
+    if name in ("embedder", "clusterer"):
         # Each library gives eigenvectors its own signs, so only the angles are comparable.
         assert_allclose(*(z["new"] @ z["fitted"].T for z in (found, expected)), atol=0.05)
     else:

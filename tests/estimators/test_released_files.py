@@ -49,6 +49,8 @@ def answers(name):
     if hasattr(model, "recommend"):
         found = model.recommend(k=2), model.recommend(**inputs(name, slice(20, None)), k=2)
         return [lists["score"].tolist() for lists in found]
+    if isinstance(model, hl.HyperedgePredictor):
+        return [model.embedding_[0].tolist(), model.predict_proba([[0, 4], [0, 1, 6]]).tolist()]
     answer = getattr(model, "predict_proba", model.transform)
     return [model.embedding_[0].tolist(), answer(**inputs(name, slice(20, None))).tolist()]
 

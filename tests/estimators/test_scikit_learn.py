@@ -11,6 +11,7 @@ ESTIMATORS = [
     hl.SpreadingClassifier(),
     hl.HGNNRegressor(epochs=60, hidden=16, lr=0.05),
     hl.Embedder(dim=4, epochs=1),
+    hl.Clusterer(n_clusters=3, n_init=2, n_seeds=1),
 ]
 
 

@@ -10,10 +10,10 @@ from reference import communities
 from typer.testing import CliRunner
 
 from hyperloom.cli.app import app
-from hyperloom.estimators import MODELS
 from hyperloom.learners.interface import Outputs
 from hyperloom.model import FittedRows
 from hyperloom.report import atlas
+from hyperloom.settings import NODE_MODELS, TEXT_MODELS
 from hyperloom.text.context import TextContext
 
 PAGE = Path("run/report.html")
@@ -73,9 +73,7 @@ def check_in(browser):
     assert browser.texts("img, i, u, s") == []
 
 
-@pytest.mark.parametrize(
-    "model", sorted(MODELS.keys() - {"module", "embedder", "recommender", "auto-text"})
-)
+@pytest.mark.parametrize("model", sorted((NODE_MODELS | TEXT_MODELS).keys() - {"auto-text"}))
 def test_every_model_has_a_report_that_agrees_with_the_terminal(run, model):
     edit(
         lambda table: (

@@ -18,7 +18,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::hyperloom.Notice")
 X, Y, H = communities(150)
 WORDS = np.array([f"word{chr(97 + i)}" for i in range(X.shape[1])])
 TEXTS = [" ".join(WORDS[np.argsort(row)[:4]]) for row in X]
-CASES = [(name, {}) for name in MODELS if name not in ("spreading", "module", "recommender")] + [
+WITHOUT_CHECKPOINTS = ("spreading", "module", "recommender", "clusterer", "hyperedge-predictor")
+CASES = [(name, {}) for name in MODELS if name not in WITHOUT_CHECKPOINTS] + [
     ("hgnn", {"batch_size": 8}),
     ("hgnn", {"input_dropout": 0.3, "layers": 3}),
     ("hgnn", {"learn_edge_weights": True}),

@@ -264,6 +264,58 @@ def similar(
 
 
 @command
+def cluster(
+    out: Annotated[Path, option("--out", "DIR", "Where to write the clusters and the model.")],
+    sources: SourceOptions,
+    columns: ColumnOptions,
+    keywords: TrainingOptions,
+    table: OptionalTable = None,
+    clusters: Annotated[
+        int | None,
+        typer.Option("--clusters", metavar="K", min=1, help="How many. Default: it is chosen."),
+    ] = None,
+    force: Force = False,
+) -> None:
+    """Find communities of rows and name them, without labels."""
+    from hyperloom.workflows.cluster import ClusterResult, cluster_sources
+
+    if clusters is not None:
+        keywords["n_clusters"] = clusters
+    sources = sources._replace(table=table, **columns)
+    with ClusterResult.folder(out, force, sources) as folder:
+        (result := cluster_sources(sources, keywords)).write(folder)
+    from hyperloom.cli.groups import print_clusters
+
+    print_clusters(result)
+    say(f"Wrote {', '.join(result.files())} into {out}")
+
+
+@command
+def rank(
+    candidates: Annotated[
+        str, option("--candidates", "FILE", "The proposed groups, in the form of --members.")
+    ],
+    out: Annotated[Path, option("--out", "DIR", "Where to write the scores and the model.")],
+    sources: SourceOptions,
+    columns: ColumnOptions,
+    keywords: TrainingOptions,
+    table: OptionalTable = None,
+    force: Force = False,
+) -> None:
+    """Say how likely each proposed group is to be real."""
+    from hyperloom.workflows.rank import RankResult, rank_sources
+
+    sources = sources._replace(table=table, **columns)
+    read = sources._replace(members=[*sources.members, candidates])
+    with RankResult.folder(out, force, read) as folder:
+        (result := rank_sources(sources, candidates, keywords)).write(folder)
+    from hyperloom.cli.groups import print_ranking
+
+    print_ranking(result)
+    say(f"Wrote {', '.join(result.files())} into {out}")
+
+
+@command
 def inspect(
     file: Annotated[Path, typer.Argument(metavar="FILE")],
     no_header: NoHeader = False,

@@ -13,7 +13,13 @@ from hyperloom.settings import NODE_MODELS, SETTINGS, TEXT_MODELS
 from hyperloom.settings.rules import check_settings
 from hyperloom.workflows.choices import choose, choose_model
 
-_MODEL_OF = {"fit": "auto", "embed": "embedder", "recommend": "recommender"}
+_MODEL_OF = {
+    "fit": "auto",
+    "embed": "embedder",
+    "recommend": "recommender",
+    "cluster": "clusterer",
+    "rank": "hyperedge-predictor",
+}
 """The commands that fit a model, with its name."""
 
 

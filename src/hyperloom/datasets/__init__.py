@@ -11,6 +11,7 @@ from hyperloom.datasets.dataset import Dataset, Split, random_split, stratified_
 from hyperloom.datasets.groups import allset, cornell
 from hyperloom.datasets.interactions import load_interactions
 from hyperloom.datasets.multiview import multiview, read_hgnn_features
+from hyperloom.datasets.unlabeled import abcdh, ndc_classes, query
 from hyperloom.errors import InputError
 
 __all__ = [
@@ -48,6 +49,9 @@ _CLASSES: dict[str, Callable[[], Dataset]] = {
     "walmart": partial(cornell, "walmart-trips"),
     "high-school": partial(cornell, "contact-high-school-classes"),
     "primary-school": partial(cornell, "contact-primary-school-classes"),
+    "query": query,
+    "abcdh-300": abcdh,
+    "ndc-classes": ndc_classes,
     "handwritten": partial(multiview, "Handwritten"),
     "msrc": partial(multiview, "MSRC-v5"),
     "bbcsport": partial(multiview, "BBCSport"),

@@ -1,6 +1,7 @@
 """The models, as scikit-learn estimators."""
 
 from hyperloom.estimators.base import MODELS, REGRESSORS, load
+from hyperloom.estimators.clusterer import Clusterer
 from hyperloom.estimators.embedder import Embedder
 from hyperloom.estimators.nodes import (
     AllSetClassifier,
@@ -19,6 +20,7 @@ from hyperloom.estimators.nodes import (
     SpreadingClassifier,
     UniGCNIIClassifier,
 )
+from hyperloom.estimators.ranker import HyperedgePredictor
 from hyperloom.estimators.recommender import Recommender
 from hyperloom.estimators.regressors import AutoRegressor, HGNNRegressor
 from hyperloom.estimators.texts import AutoTextClassifier, HyperGATClassifier
@@ -31,6 +33,7 @@ __all__ = [
     "AutoRegressor",
     "AutoTextClassifier",
     "ChebyshevClassifier",
+    "Clusterer",
     "DHGNNClassifier",
     "DualViewClassifier",
     "EDHNNClassifier",
@@ -42,6 +45,7 @@ __all__ = [
     "HNHNClassifier",
     "HyperGATClassifier",
     "HyperGCNClassifier",
+    "HyperedgePredictor",
     "ModuleClassifier",
     "PoolingClassifier",
     "Recommender",

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from hyperloom import __version__
 from hyperloom.devices import resolve_device
 from hyperloom.errors import InputError
+from hyperloom.hypergraph import Hypergraph
 from hyperloom.learners.interface import Fitted, Outputs, Run
 from hyperloom.memory import explaining_exhaustion
 from hyperloom.model import Model
@@ -167,6 +168,12 @@ def load(path: str | os.PathLike[str], rows: bool = True) -> Any:
             f"{path} holds a model that hyperloom {__version__} cannot restore ({error!r}). "
             f"It was written by version {content.model['written_by']}; try that or a newer one."
         ) from None
+
+
+def check_named(*arguments: Any) -> None:
+    """Refuse a hypergraph in the place of X or y."""
+    if any(isinstance(argument, Hypergraph) for argument in arguments):
+        raise InputError("Pass the hypergraph by name, as in fit(X, hypergraph=hg).")
 
 
 def _name_of_code(value: Any) -> Any:

@@ -8,8 +8,7 @@ import torch.nn.functional as F
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from hyperloom.data import align
-from hyperloom.errors import InputError
-from hyperloom.estimators.base import Attribute, Estimator
+from hyperloom.estimators.base import Attribute, Estimator, check_named
 from hyperloom.estimators.predictors import NodeAttributes
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.learners.embedding import FittedEmbedding, embedding_context, fit_embedding
@@ -64,8 +63,7 @@ class Embedder(
         hypergraph : Hypergraph, optional
             Features add hyperedges of nearest neighbours to it, unless ``structure_views=()``.
         """
-        if isinstance(X, Hypergraph) or isinstance(y, Hypergraph):
-            raise InputError("Pass the hypergraph by name, as in fit(X, hypergraph=hg).")
+        check_named(X, y)
         settings, run = self._start()
         data = align(X, None, hypergraph)
         with explaining_exhaustion(), encoding_on(run.device, run.verbose):

@@ -3,10 +3,12 @@
 from hyperloom.experiments import (
     auto,
     auto_text,
+    clustering,
     dhgnn,
     dual_view,
     embeddings,
     hgnn,
+    hyperedges,
     hypergat,
     modalities,
     networks,
@@ -24,6 +26,8 @@ _PAPERS = (
     auto_text,
     embeddings,
     recommending,
+    clustering,
+    hyperedges,
 )
 
 EXPERIMENTS = {name: found for paper in _PAPERS for name, found in paper.EXPERIMENTS.items()}

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from scipy.stats import special_ortho_group
+from sklearn.preprocessing import normalize
 from torch import Tensor
 
 from hyperloom.arrays import reciprocal
@@ -32,12 +33,17 @@ from hyperloom.training.loop import History, Schedule, train
 _ROWS_AT_ONCE = 1 << 14
 
 
+def unlabeled_views(data: Data, settings: Any) -> Views:
+    """Encode the views for a model without labels."""
+    views = Views.fit(data.views, settings.scale, settings.columns, settings.encoders)
+    return _favoring_rare_counts(views, data) if settings.scale else views
+
+
 def embedding_context(data: Data, settings: EmbedderSettings, seed: int) -> NodeContext:
     """The user's hyperedges and those of nearest neighbours, weighed without labels."""
-    views = Views.fit(data.views, settings.scale, settings.columns, settings.encoders)
-    views = _favoring_rare_counts(views, data) if settings.scale else views
+    views = unlabeled_views(data, settings)
     context = fusion(data, views, settings, seed, always_builds=True).context(None)
-    structure = _with_built_weight(
+    structure = with_built_weight(
         cast(FittedHypergraph, context.structure), settings.neighbor_weight
     )
     if isolated := context.n_isolated:
@@ -79,6 +85,8 @@ class FittedEmbedding:
     rotation: np.ndarray
     refiner: Mapping[str, np.ndarray]
     losses: list[float]
+    origin: np.ndarray | None = None
+    """If there is one, what was spread is the projected features' directions from it."""
 
     @property
     def summary(self) -> Summary:
@@ -96,7 +104,9 @@ class FittedEmbedding:
         # to start from, so in those columns it solves z = P z.
         z = received * reciprocal(1 - own)[:, None]
         if width := self.axes.shape[1]:
-            mixed = self.alpha * received[:, :width] + (1 - self.alpha) * (features @ self.axes)
+            seeds = features @ self.axes
+            seeds = seeds if self.origin is None else normalize(seeds - self.origin)
+            mixed = self.alpha * received[:, :width] + (1 - self.alpha) * seeds
             z[:, :width] = mixed / (1 - self.alpha * own)[:, None]
         return self._refined(z, device)
 
@@ -153,7 +163,7 @@ def _favoring_rare_counts(views: Views, data: Data) -> Views:
     return Views(encoders, matrices)
 
 
-def _with_built_weight(structure: FittedHypergraph, share: float) -> FittedHypergraph:
+def with_built_weight(structure: FittedHypergraph, share: float) -> FittedHypergraph:
     """Scale the built hyperedges to add `share` of the degree that the given ones give a member."""
     hypergraph = structure.hypergraph
     degrees = {group.name: typical_degree(hypergraph, group) for group in hypergraph.groups}

@@ -12,13 +12,14 @@ from hyperloom.model import Model
 from hyperloom.projection import project
 from hyperloom.report.judged import largest
 from hyperloom.report.presentations import presentation
+from hyperloom.report.presentations.interface import Coloring
 
 MOST_DRAWN, MOST_SEARCHED, MOST_BYTES = 4_000, 100_000, 3_500_000
 _MOST_KEYS, _MOST_GROUPS = 20, 3
 _GRID = 2_000
 
 
-def atlas(model: Model, pinned: Sequence[int]) -> dict[str, Any]:
+def atlas(model: Model, pinned: Sequence[int], coloring: Coloring | None = None) -> dict[str, Any]:
     """Return a random sample of the rows that starts with the `pinned` ones, column by column.
 
     Search covers all of `ids`. Only the first rows are drawn, and have `x`, `y` and `notes`.
@@ -33,9 +34,10 @@ def atlas(model: Model, pinned: Sequence[int]) -> dict[str, Any]:
     fixed = {"total": n_rows, "longest": LONGEST, "classes": [], "keys": []}
     if model.task:
         view = presentation(model)
-        coloring = view.coloring()
+        coloring, columns = view.coloring(), columns | view.cards(rows)
+    if coloring:
         answers = coloring.answers[rows]
-        columns |= view.cards(rows) | {"answers": answers.tolist()}
+        columns["answers"] = answers.tolist()
         # Thousands of classes get shorter names, so that these leave room for the rows.
         longest = min(LONGEST, max(2, MOST_BYTES // 30 // len(coloring.names)))
         fixed["classes"] = [shown(name, longest) for name in coloring.names]

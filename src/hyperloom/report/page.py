@@ -88,7 +88,7 @@ def render(template: str, model: Model, pinned: list[int], **sections: Any) -> s
         titles=TITLES,
         score_text=score_text,
         curves=learning_curves(model),
-        atlas=atlas(model, pinned),
+        atlas=atlas(model, pinned, sections.get("coloring")),
         places={row: place for place, row in enumerate(dict.fromkeys(pinned))},
         listed=LISTED,
         version=__version__,

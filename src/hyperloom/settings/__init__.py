@@ -3,7 +3,7 @@
 Nothing heavy is imported here, so the command line can refuse a mistyped `--set` at once.
 """
 
-from hyperloom.settings import nodes, recommender, texts
+from hyperloom.settings import clusters, nodes, ranking, recommender, texts
 from hyperloom.settings.common import Settings
 
 NODE_MODELS: dict[str, type[Settings]] = {
@@ -28,6 +28,11 @@ TEXT_MODELS: dict[str, type[Settings]] = {
 SETTINGS = (
     NODE_MODELS
     | TEXT_MODELS
-    | {"embedder": nodes.EmbedderSettings, "recommender": recommender.RecommenderSettings}
+    | {
+        "embedder": nodes.EmbedderSettings,
+        "recommender": recommender.RecommenderSettings,
+        "clusterer": clusters.ClustererSettings,
+        "hyperedge-predictor": ranking.HyperedgePredictorSettings,
+    }
 )
 """The keywords of each built-in model, by the name that `--model` and model files use."""

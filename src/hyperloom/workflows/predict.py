@@ -36,11 +36,14 @@ def predict_to_file(
     estimator = load(run, rows=False).set_params(device=device)
     if hasattr(estimator, "recommend"):
         answers = recommend_new(estimator, table, sources, no_structure, text, k)
-    elif estimator.model_.task is None:
-        raise InputError(f"{run} holds vectors, but no answers. Name a folder that fit wrote.")
-    elif table is None:
+    elif not hasattr(estimator, "predict_table"):
+        raise InputError(
+            f"{run} holds vectors, but no answers for new rows. Name a folder that fit wrote."
+        )
+    elif table is None and not estimator.model_.featureless:
         raise InputError("Name the TABLE of the new rows, as in predict DIR TABLE.")
     else:
+        table = open_table(sources)[0] if table is None else table
         rows = read_new_rows(estimator.model_, table, sources, no_structure, text)
         answers = answer(estimator, rows)
     check_target(out, force)  # It may have appeared meanwhile.

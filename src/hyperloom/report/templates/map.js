@@ -120,7 +120,7 @@ function describe(row) {
   if (atlas.answers) {
     // Classes come as codes, which take less room, and other answers as text.
     const answer = atlas.said?.[row] ?? atlas.classes[atlas.answers[row]];
-    const label = atlas.given?.[row] ?? atlas.classes[atlas.labels[row]];
+    const label = atlas.given?.[row] ?? atlas.classes[atlas.labels?.[row]];
     lines.push(element("p", "", "Answer: ", isolated(answer), atlas.percent ? ` (${atlas.percent[row]}% sure)` : ""));
     if (label) lines.push(element("p", "", "Label: ", isolated(label)));
   }

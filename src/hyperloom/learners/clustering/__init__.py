@@ -1,0 +1,1 @@
+"""Communities of nodes, without labels."""

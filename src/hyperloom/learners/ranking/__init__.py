@@ -1,0 +1,1 @@
+"""How likely a set of nodes is to be a hyperedge."""
