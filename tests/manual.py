@@ -78,6 +78,10 @@ def _takes_epochs(given):
     return "epochs" in MODELS[name]().get_params()
 
 
+def _kinds(given):
+    return pairs(given.get("kinds") or (), "--column", "NAME=KIND")
+
+
 class Shell:
     """Runs one page's lines in the current folder, and makes the input files that they name."""
 
@@ -92,7 +96,8 @@ class Shell:
         if not words[1].startswith("--"):
             given = parse(words[1:])
             vectors = keywords(given.get("changes") or []).get("vectors", "")
-            if "/" in vectors:  # A model on a hub would be a download.
+            pictures = "image" in _kinds(given).values()
+            if "/" in vectors or given.get("encoders") or pictures:  # These would be downloads.
                 return
             if vectors:
                 Path(vectors).write_text("charged 1 0\noffered 0 1\nlocked 1 1\n")
@@ -110,6 +115,8 @@ class Shell:
         named[given.get("split")] = np.resize(["train"] * 6 + ["val"] * 2 + ["test"] * 2, 60)
         for column in (*(given.get("ignore") or ()), *(given.get("group_by") or ())):
             named[column] = H.argmax(axis=1)
+        for column, kind in _kinds(given).items():
+            named[column] = TEXTS if kind == "text" else H.argmax(axis=1)
         self.columns |= {column: values for column, values in named.items() if column}
         table = pd.DataFrame({given.get("id_column") or "id": IDS} | self.columns)
         if command == "predict":

@@ -115,8 +115,6 @@ def test_a_download_is_announced_once_and_pinned(text_model, monkeypatch):
     def snapshot_download(repo_id, revision, allow_patterns, local_files_only=False):
         if not local_files_only:
             downloads.append((repo_id, revision))
-        elif not downloads:
-            raise FileNotFoundError
         return text_model
 
     monkeypatch.setattr("huggingface_hub.snapshot_download", snapshot_download)

@@ -12,12 +12,15 @@ import pooch
 from hyperloom.errors import notify
 
 
+def cache_home() -> Path:
+    return Path(os.environ.get("HYPERLOOM_CACHE") or pooch.os_cache("hyperloom")).expanduser()
+
+
 class VectorCache:
     """The vectors of one encoder. If its file cannot be used, it says so once and stays empty."""
 
     def __init__(self, name: str) -> None:
-        home = os.environ.get("HYPERLOOM_CACHE") or pooch.os_cache("hyperloom")
-        self._path = Path(home).expanduser() / "vectors" / f"{name}.sqlite"
+        self._path = cache_home() / "vectors" / f"{name}.sqlite"
         self._usable = True
 
     def read(self, keys: Iterable[bytes]) -> dict[bytes, np.ndarray]:

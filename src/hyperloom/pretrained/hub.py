@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hyperloom.errors import InputError, notify
+from hyperloom.pretrained.cache import cache_home
 
 _FILES = ["*.json", "*.txt", "*.model", "model*.safetensors"]
 """Settings, vocabularies and weights. Neither pickles nor code are fetched."""
@@ -72,16 +73,21 @@ def optional(module: str) -> Any:
 def _snapshot(name: str, revision: str | None) -> Path:
     hub = optional("huggingface_hub")
     options = {"repo_id": name, "revision": revision, "allow_patterns": _FILES}
+    # Another program may have left a part of the files in the hub's cache, such as all but the
+    # pooling's settings. So a mark says which revisions were fetched from here.
+    marks = cache_home() / "fetched"
     try:
         with suppress(FileNotFoundError):
-            if _has_weights(
-                folder := Path(hub.snapshot_download(**options, local_files_only=True))
-            ):
+            folder = Path(hub.snapshot_download(**options, local_files_only=True))
+            if (marks / folder.name).exists() and _has_weights(folder):
                 return folder
         notify(f"Downloading the pretrained model {name} from Hugging Face.")
-        return Path(hub.snapshot_download(**options))
+        folder = Path(hub.snapshot_download(**options))
     except Exception as error:  # The hub's client raises the errors of its HTTP library too.
         raise _unusable(name, error) from None
+    with suppress(OSError):
+        (marks / folder.name).mkdir(parents=True, exist_ok=True)
+    return folder
 
 
 def _has_weights(folder: Path) -> bool:
