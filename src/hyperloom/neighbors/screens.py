@@ -7,6 +7,9 @@ import numpy as np
 from hyperloom.arrays import dense
 from hyperloom.neighbors.metrics import Rows
 
+_FILLED = 1 / 6
+"""A column that more of the rows fill than this is faster to multiply as a dense one."""
+
 
 class Shortlist(NamedTuple):
     """For each query, the points with the least lower bounds, in any order."""
@@ -43,7 +46,7 @@ class ProductScreen:
     def __init__(self, points: Rows) -> None:
         self._points = points
         vectors, self._squares = points.coordinates(slice(None), points.origin)
-        self._transposed: Any = vectors.T.tocsr() if points.sparse else vectors.T
+        self._transposed: Any = _Mixed(vectors) if points.sparse else vectors.T
 
     def gaps(self, queries: Rows, rows: slice | np.ndarray, slack: float = 0) -> Any:
         """Estimate the gaps from `rows` to every point, less `slack` times the two squares."""
@@ -59,7 +62,9 @@ class ProductScreen:
         return Shortlist(self._to_numpy(indices), self._to_numpy(bounds))
 
     def _expand(self, vectors: Any, query_squares: Any, point_squares: Any) -> Any:
-        gaps = dense(vectors @ self._transposed)
+        gaps = (
+            self._transposed.times(vectors) if self._points.sparse else vectors @ self._transposed
+        )
         gaps += point_squares
         gaps += query_squares[:, None]
         return gaps
@@ -70,6 +75,23 @@ class ProductScreen:
 
     def _to_numpy(self, values: Any) -> np.ndarray:
         return values
+
+
+class _Mixed:
+    """Sparse rows whose well-filled columns, such as an embedding beside words, go through BLAS."""
+
+    def __init__(self, rows: Any) -> None:
+        filled = np.bincount(rows.indices, minlength=rows.shape[1]) > _FILLED * rows.shape[0]
+        self._filled, self._others = np.flatnonzero(filled), np.flatnonzero(~filled)
+        self._dense = rows[:, self._filled].toarray().T
+        self._sparse = rows[:, self._others].T.tocsr()
+
+    def times(self, queries: Any) -> np.ndarray:
+        """Return the product of each query with each row."""
+        products = dense(queries[:, self._others] @ self._sparse)
+        if len(self._filled):
+            products += dense(queries[:, self._filled]) @ self._dense
+        return products
 
 
 class TorchScreen(ProductScreen):
