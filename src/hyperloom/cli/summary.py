@@ -49,7 +49,8 @@ def describe(result: Result, overview: str) -> None:
         _section(title, rows)
     model = result.fitted
     if not model.reads_texts and len(shares := model.context.view_weights) > 1:
-        _section("Features", [[view, f"weight {share:.0%}"] for view, share in shares.items()])
+        rows = [[wording.view_title(view), f"weight {share:.0%}"] for view, share in shares.items()]
+        _section("Features", rows)
 
 
 def _section(title: str, rows: list[list[str]]) -> None:

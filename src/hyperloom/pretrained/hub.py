@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
@@ -47,7 +48,7 @@ def locate(name: str | os.PathLike[str], revision: str | None = None) -> Checkpo
     """Return a model, after downloading it if need be. With a `revision`, no other will do."""
     folder = Path(name).expanduser()
     # A recorded name is a folder's only if it is absolute.
-    if not folder.is_absolute() and (revision or not folder.is_dir()):
+    if not folder.is_absolute() and (revision or not (folder.is_dir() or str(name)[:1] == ".")):
         folder = _snapshot(name := os.fspath(name), revision)
         return Checkpoint(name, folder.name, _with_weights(folder, name))
     name = str(folder := folder.resolve())
@@ -130,8 +131,8 @@ def _quietly(logging: Any) -> Iterator[None]:
 
 
 def _unusable(name: str, error: Exception) -> InputError:
-    cause = str(error).strip().partition("\n")[0]
+    cause = textwrap.shorten(str(error), 200, placeholder=" ..").removesuffix(".")
     return InputError(
-        f"Cannot load the pretrained model {name!r}: {cause} Name a folder or a model on Hugging "
+        f"Cannot load the pretrained model {name!r}: {cause}. Name a folder or a model on Hugging "
         "Face that has safetensors weights and needs no code of its own."
     )

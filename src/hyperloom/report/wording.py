@@ -81,3 +81,8 @@ def left_out_of_given(model: "Model") -> str | None:
     held = hypergraph.incidence()[:, : given[-1].stop].sum(axis=1)
     count = int((held == 0).sum()) - model.context.n_isolated
     return f"{counted(count, 'row')} in none of the given hyperedges" if count > 0 else None
+
+
+def view_title(name: str) -> str:
+    """Return what a view is called among several. A table has only its single columns beside it."""
+    return "other columns" if name == Views.SINGLE else name
