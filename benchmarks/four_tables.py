@@ -21,7 +21,8 @@ MINI_LM = {"description": "sentence-transformers/all-MiniLM-L6-v2"}
 
 def table(name, label, metric, folder, share, seed, **options):
     rows = pd.read_csv(folder / name / "table.csv")
-    kept = (rows["split"] == "test") | (np.random.default_rng(seed).random(len(rows)) < share)
+    draws = np.random.default_rng(100 + seed).random(len(rows))
+    kept = (rows["split"] == "test") | (draws < share)
     rows[label] = rows[label].astype(str).where(kept)
     rows["split"] = rows["split"].where(kept)
     return 100 * hl.fit(rows, label, split="split", seed=seed, **options).metrics["test"][metric]
