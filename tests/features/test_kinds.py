@@ -34,7 +34,7 @@ def test_a_family_says_which_rows_share_a_value():
     new = views.encode({"X": table[::-1]})["X"]
 
     assert [family[:3] for family in views.families()] == [("X", c, "category") for c in "ab"]
-    for _, column, _, span in views.families():
+    for _, column, _, span, _ in views.families():
         members, values = dense(views.matrices["X"][:, span]) > 0, table[column].to_numpy()
         assert (members @ members.T == (values[:, None] == values)).all()
         assert ((dense(new[:, span]) > 0) == members[::-1]).all()
@@ -90,7 +90,7 @@ def test_text_is_tf_idf_in_a_view_of_its_own():
 def test_a_list_gives_the_same_features_in_any_form(tmp_path):
     lists = [*tag_lists(np.random.default_rng(0), 60), [], ["rare", "red", "red"], None]
     views, frame = encoded(lists), pd.DataFrame({"a": lists, "b": 1})
-    ((*_, kind, span),) = views.families()
+    ((*_, kind, span, _),) = views.families()
     items = [views.encoders["X"].describe(at)[1] for at in range(span.start, span.stop)]
     assert (kind, sorted(items)) == ("list", sorted(TAGS))
     x = views.matrices["X"]
@@ -114,7 +114,7 @@ def test_items_may_hold_a_weaker_separator():
 def test_an_age_has_a_family_but_keeps_its_distances():
     ages = np.random.default_rng(0).integers(18, 70, 500)
     views = encoded(ages)
-    ((*_, kind, span),) = views.families()
+    ((*_, kind, span, _),) = views.families()
     x = dense(views.matrices["X"])
     assert kind == "code"
     assert ((x[:, span] > 0) @ (x[:, span] > 0).T == (ages[:, None] == ages)).all()

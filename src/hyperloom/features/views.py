@@ -23,6 +23,8 @@ class Family(NamedTuple):
     kind: str
     """``category`` or ``code``, of which a row has at most one value, or ``list``."""
     span: slice
+    faint: bool
+    """Whether its values look more like quantities than like codes."""
     """Its features in the view's matrix, which may be dense or sparse."""
 
 
@@ -83,7 +85,9 @@ class Views:
     def families(self) -> list[Family]:
         """Return the columns whose values group the rows, fitted and new ones alike."""
         return [
-            Family(view, column.name, column.kind, span)
+            Family(
+                view, column.name, column.kind, span, getattr(column.featurizer, "strength", 1) < 1
+            )
             for view in self.matrices
             for column, span in self.encoders[view].indicator_spans()
         ]

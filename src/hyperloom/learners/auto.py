@@ -37,10 +37,8 @@ _LEARNERS: dict[str, Any] = {
     "self-trained": lambda **keywords: SelfTraining(_LEARNERS["hgnn"](**keywords)),
     "dual-view": lambda **keywords: NetworkLearner(DUAL_VIEW, DualViewSettings(**keywords)),
 }
-_FEWEST_FOR_TREES, _PLENTY_FOR_STATISTICS = 40, 5_000
-"""In training labels. Below the second, trees are also tried without the labels as inputs."""
-_FEW_NUMBERS = 500
-"""With more labels that are numbers, the forest adds nothing to the boosted trees."""
+_FEWEST_FOR_TREES, _MOST_FOR_FOREST = 40, 1_000
+"""In training labels. The second is for each class; beyond it, boosted trees do all of its work."""
 _HANDFUL = 30
 """Fewer labels cannot rank the members, so given hyperedges and several views are trusted."""
 _FIXED_EPOCHS = 60
@@ -93,8 +91,8 @@ def plans(
         return Plan("boosted", reads, keywords | {"rounds": settings.epochs * 3 // 2})
 
     boosts, numbers = len(split.train) >= _FEWEST_FOR_TREES, split.task.kind == Regression.kind
-    bags = classes or (numbers and len(split.train) < _FEW_NUMBERS)
-    has_values = bool(context.views.families()) and len(split.train) < _PLENTY_FOR_STATISTICS
+    bags = (classes or numbers) and len(split.train) < _MOST_FOR_FOREST * split.task.n_outputs
+    has_values = bool(context.views.families()) and len(split.train) <= _LARGE
     similar = "hgnn, nearest neighbours" + " and shared values" * any(
         g.kind == "attributes" for g in built.values()
     )

@@ -24,7 +24,7 @@ from hyperloom.tasks import Split, Task
 
 _FOLDS, _TRIAL_FOLDS = 5, 3
 """A model that only serves to weigh the member can do with fewer."""
-_described: WeakKeyDictionary[Any, dict[bool, tuple[Describer, Rows]]] = WeakKeyDictionary()
+_described: WeakKeyDictionary[Any, dict[Any, tuple[Describer, Rows]]] = WeakKeyDictionary()
 """Rows are described without labels, so all folds and members of a fit share that."""
 
 
@@ -32,7 +32,7 @@ _described: WeakKeyDictionary[Any, dict[bool, tuple[Describer, Rows]]] = WeakKey
 class BoostedLearner:
     rounds: int
     labels_as_inputs: bool = True
-    """If not, the trees read no other row's label."""
+    """If not, the trees read no other row's label, and take ages and amounts only as numbers."""
     spread_residuals: bool = False
     """Whether their errors then spread over the given hyperedges, as in LP-GNN."""
 
@@ -48,10 +48,10 @@ class BoostedLearner:
     def restore(self, state: dict[str, Any], context: NodeContext, task: Task) -> "FittedBoosted":
         residuals = state["residuals"] and ResidualPropagation.from_state(state["residuals"])
         parts = Describer.from_state(state["describer"]), Booster.from_state(state["booster"])
-        return FittedBoosted(context, task, *parts, residuals)
+        return FittedBoosted(context, task, self.labels_as_inputs, *parts, residuals)
 
     def _fit(self, context: NodeContext, split: Split, run: Run, n_folds: int) -> "FittedBoosted":
-        describer, rows = _describe(context, split.task.n_outputs)
+        describer, rows = _describe(context, split.task.n_outputs, self.labels_as_inputs)
         labels = _labels(split, n_folds, run.seed)
         limits = (run.seed, run.deadline, self.labels_as_inputs, self.rounds)
         (booster, found), residuals = Booster.fit(rows, labels, *limits), None
@@ -59,7 +59,9 @@ class BoostedLearner:
             residuals, corrections = ResidualPropagation.fit(rows, labels, found)
             found = found + corrections
         own = (labels.held_out, found)
-        return FittedBoosted(context, split.task, describer, booster, residuals, own)
+        return FittedBoosted(
+            context, split.task, self.labels_as_inputs, describer, booster, residuals, own
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +70,8 @@ class FittedBoosted:
 
     context: NodeContext
     task: Task
+    faint_codes: bool
+    """Whether whole numbers that look like quantities are read as categories too."""
     describer: Describer
     booster: Booster
     residuals: ResidualPropagation | None
@@ -120,8 +124,8 @@ class FittedBoosted:
         }
 
     def _answer(self, columns: Matrix, memberships: Mapping[str, sp.csr_array]) -> np.ndarray:
-        families = _families(self.context, columns, memberships)
-        return self._predict(self.describer.describe(columns, families))
+        inputs = _inputs(self.context, columns, memberships, self.faint_codes)
+        return self._predict(self.describer.describe(*inputs))
 
     def _predict(self, rows: Rows) -> np.ndarray:
         found = self.booster.predict(rows)
@@ -129,20 +133,21 @@ class FittedBoosted:
 
     @cached_property
     def _rows(self) -> Rows:
-        return _describe(self.context, self.task.n_outputs)[1]
+        return _describe(self.context, self.task.n_outputs, self.faint_codes)[1]
 
 
-def _describe(context: NodeContext, n_outputs: int) -> tuple[Describer, Rows]:
+def _describe(context: NodeContext, n_outputs: int, faint_codes: bool) -> tuple[Describer, Rows]:
     structure, views = context.structure, context.views
     # Views that differ only in their weights share their encoders.
     owner = views.encoders[context.feature_views[0]] if context.feature_views else structure
-    found, grouped = _described.setdefault(owner, {}), bool(structure.given_groups)
-    if grouped not in found:
+    found = _described.setdefault(owner, {})
+    key = bool(structure.given_groups), faint_codes and any(f.faint for f in views.families())
+    if key not in found:
         columns = _columns(context, views.matrices, context.n_rows)
         incidence = structure.hypergraph.incidence()
         memberships = {group.name: incidence[:, group.span] for group in structure.given_groups}
-        found[grouped] = Describer.fit(columns, _families(context, columns, memberships), n_outputs)
-    return found[grouped]
+        found[key] = Describer.fit(*_inputs(context, columns, memberships, faint_codes), n_outputs)
+    return found[key]
 
 
 def _columns(context: NodeContext, matrices: Mapping[str, Matrix], n_rows: int) -> Matrix:
@@ -154,24 +159,27 @@ def _columns(context: NodeContext, matrices: Mapping[str, Matrix], n_rows: int) 
     return np.hstack([np.empty((n_rows, 0), np.float32), *parts])
 
 
-def _families(
-    context: NodeContext, columns: Matrix, memberships: Mapping[str, sp.csr_array]
-) -> list[Family]:
-    """Return the hyperedges of each column's values, and then those of each given group."""
+def _inputs(
+    context: NodeContext,
+    columns: Matrix,
+    memberships: Mapping[str, sp.csr_array],
+    faint_codes: bool,
+) -> tuple[Matrix, list[Family]]:
+    """Return the columns to read, and the hyperedges of each column and of each given group."""
     widths = [context.views.matrices[name].shape[1] for name in context.feature_views]
     starts = dict(zip(context.feature_views, np.cumsum([0, *widths]), strict=False))
-    families = [
-        Family(
-            "groups" if kind == "list" else "category",
-            sp.csr_array(columns[:, starts[view] + span.start : starts[view] + span.stop] > 0),
-        )
-        for view, _, kind, span in context.views.families()
-        if view in starts
-    ]
-    groups = context.structure.given_groups
-    return families + [
-        Family("graph" if g.graph else "groups", memberships[g.name]) for g in groups
-    ]
+    families, read = [], np.ones(columns.shape[1], bool)
+    for view, _, kind, span, faint in context.views.families():
+        if view in starts:
+            own = slice(starts[view] + span.start, starts[view] + span.stop)
+            if faint and not faint_codes:
+                read[own] = False
+            else:
+                incidence = sp.csr_array(columns[:, own] > 0)
+                families.append(Family("groups" if kind == "list" else "category", incidence))
+    for group in context.structure.given_groups:
+        families.append(Family("graph" if group.graph else "groups", memberships[group.name]))
+    return columns if read.all() else columns[:, read], families
 
 
 def _labels(split: Split, n_folds: int, seed: int) -> boosting.Labels:

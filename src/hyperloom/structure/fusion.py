@@ -103,7 +103,7 @@ class Fusion:
     @cached_property
     def _per_column(self) -> _Built:
         built: _Built = {}
-        for view, column, kind, span in self.views.families() if self.shared_values else ():
+        for view, column, kind, span, _ in self.views.families() if self.shared_values else ():
             many = kind == "list" or span.stop - span.start > _FEW_VALUES
             name = f"same {column}" + f" in {view}" * (view not in (Views.SINGLE, "table"))
             if many and view in self.structure_views and name not in self._given_names:
