@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from hyperloom.training.checkpoints import checkpoints
     from hyperloom.workflows.fit import fit
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "AllSetClassifier",
     "AutoClassifier",

@@ -46,6 +46,12 @@ JOBS = {
         f"fit notes.csv --label kind --text note --model hypergat --set width=4 {SMALL}",
         "new-notes.csv",
     ),
+    "columns.v2": (f"fit films.csv --label kind --ignore score {SMALL}", "new-films.csv"),
+    "numbers.v2": (
+        f"fit films.csv --label score --ignore kind --members crew.csv {SMALL}",
+        "new-films.csv --members new-crew.csv",
+    ),
+    "tags.v2": (f"fit films.csv --label cast --task tags {SMALL}", "new-films.csv"),
 }
 """Each fixture's command, and the arguments of `predict`."""
 
@@ -76,6 +82,28 @@ def write_inputs():
         for name, columns in tables.items():
             separator = ";" if name == "europe" else ","
             pd.DataFrame(columns)[rows].to_csv(f"{prefix}{name}.csv", index=False, sep=separator)
+    write_films()
+
+
+def write_films():
+    """Write enough rows for boosted trees, with a list, a code and prose among the columns."""
+    row = np.arange(100)
+    words = np.array(["storm", "river", "letter", "garden", "winter", "market", "engine"])
+    films = pd.DataFrame(
+        {
+            "id": [f"{i:03}" for i in row],
+            "studio": (row % 23) ** 3 + 101,
+            "length": np.sin(row).round(3),
+            "cast": ["|".join(words[(i * np.arange(1, 2 + i % 3)) % 7]) for i in row],
+            "plot": [f"The {words[i % 7]} comes to town on day {i}, and all change." for i in row],
+            "kind": np.where((np.sin(row) > 0) ^ (row % 23 < 4), "long", "short"),
+            "score": np.exp(3 * (np.sin(row) > 0.8) + row % 5 / 4 + np.cos(row) / 9).round(2),
+        }
+    )
+    crew = pd.DataFrame({"id": films["id"], "team": [f"t{i % 10}" for i in row]})
+    for prefix, rows in (("", slice(96)), ("new-", slice(96, None))):
+        films[rows].to_csv(f"{prefix}films.csv", index=False)
+        crew[rows].to_csv(f"{prefix}crew.csv", index=False)
 
 
 def command(line):
@@ -90,11 +118,11 @@ def answers(name):
     why = json.loads(command("explain released 004 --json"))
     evidence = why["words"] if "words" in why else why["hyperedges"] + why["features"]
     return {
-        "predict": pd.read_csv("answers.csv").filter(like="p_").to_numpy().tolist(),
+        "predict": pd.read_csv("answers.csv").filter(regex="^p_|^low$|^high$").to_numpy().tolist(),
         "similar": [
             row["similarity"] for row in json.loads(command("similar released 004 --json"))
         ],
-        "explain": [why["confidence"], *(item["weight"] for item in evidence)],
+        "explain": [why["confidence"] or 0, *(item["weight"] for item in evidence)],
     }
 
 

@@ -25,6 +25,7 @@ LABELS = ["even", "odd"] * 10
 FILES = {name: {} for name, model in MODELS.items() if "hyperloom." in model.__module__}
 """Each fixture's keywords. One that is named ``MODEL_RELEASE`` has what that release added."""
 FILES |= {"hgnn_0.2": {"batch_size": 4}, "auto_0.2": {"search": "exact"}}
+FILES |= {f"{name}_0.3": {} for name in MODELS if (FIXTURES / f"{name}.v1.safetensors").exists()}
 
 
 def model_of(name):
@@ -45,7 +46,8 @@ def inputs(name, rows):
 
 
 def answers(name):
-    model = hl.load(FIXTURES / f"{name}.v1.safetensors")
+    (path,) = FIXTURES.glob(f"{name}.v?.safetensors")
+    model = hl.load(path)
     if hasattr(model, "recommend"):
         found = model.recommend(k=2), model.recommend(**inputs(name, slice(20, None)), k=2)
         return [lists["score"].tolist() for lists in found]
@@ -70,7 +72,7 @@ if __name__ == "__main__":
             {"hidden": 8, "width": 8, "dim": 8, "epochs": 10},
         )
         model.set_params(**{key: small[key] for key in small.keys() & model.get_params().keys()})
-        model.fit(y=LABELS, **inputs(name, slice(20))).save(FIXTURES / f"{name}.v1.safetensors")
+        model.fit(y=LABELS, **inputs(name, slice(20))).save(FIXTURES / f"{name}.v2.safetensors")
         recorded[name] = answers(name)
         print(f"Added {name}", file=sys.stderr)
     ANSWERS.write_text(json.dumps(recorded, sort_keys=True) + "\n")

@@ -34,7 +34,10 @@ def run_explain(
         explain_recommendations(model, model.nodes_[row_of(row_id, model.nodes_, run)], as_json)
         return
     if model.model_.task is None:
-        raise InputError(f"{run} holds vectors, but no answers. Name a folder that fit wrote.")
+        raise InputError(
+            f"The model in {run}, {model.model_name}, has no answers to explain. "
+            "Name a folder that fit or recommend wrote."
+        )
     if reads_texts := model.model_.reads_texts:
         subject = model.texts_[row_of(row_id, model.nodes_, run)] if text is None else text
     elif text is None:

@@ -38,7 +38,8 @@ def predict_to_file(
         answers = recommend_new(estimator, table, sources, no_structure, text, k)
     elif not hasattr(estimator, "predict_table"):
         raise InputError(
-            f"{run} holds vectors, but no answers for new rows. Name a folder that fit wrote."
+            f"The model in {run}, {estimator.model_name}, has no answers for new rows. "
+            "Name a folder that fit, recommend or cluster wrote."
         )
     elif table is None and not estimator.model_.featureless:
         raise InputError("Name the TABLE of the new rows, as in predict DIR TABLE.")
