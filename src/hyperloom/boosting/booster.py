@@ -45,6 +45,7 @@ class Booster(Stored):
         deadline: float = math.inf,
         label_statistics: bool = True,
         rounds: int = 300,
+        greedy: bool = False,
     ) -> tuple["Booster", np.ndarray]:
         """Return the mean of the folds' models, and out-of-fold outputs of the held-out rows.
 
@@ -69,7 +70,7 @@ class Booster(Stored):
         masks = [fold[row] == number for number in range(len(labels.folds))]
         weights = None if labels.weights is None else labels.weights_of(labels.held_out)[row]
         x = examples.pairs(row, output)
-        grown = Trees.fit(x, y[row, output], weights, masks, binary, seed, deadline, rounds)
+        grown = Trees.fit(x, y[row, output], weights, masks, binary, seed, deadline, rounds, greedy)
 
         loss = np.array([_LOSSES.index(labels.loss)])
         model = cls(statistics, ridge, Trees.mean(grown), loss, offsets, scale)

@@ -49,8 +49,12 @@ class Trees(Stored):
         seed: int,
         deadline: float = math.inf,
         rounds: int = 300,
+        greedy: bool = False,
     ) -> list["Trees"]:
-        """Return, for each mask in `folds`, trees that learn outside it and stop early on it."""
+        """Return, for each mask in `folds`, trees that learn outside it and stop early on it.
+
+        `greedy` trees are larger, and weigh every column at each split.
+        """
         # Binned here once: scikit-learn would do so for each fold, and slowly if there are weights.
         edges = [_bin_edges(column) for column in x.T]
         bins = np.column_stack(
@@ -63,11 +67,11 @@ class Trees(Stored):
                 grown.append(cls._exported(logit(mean) if binary else mean, [], edges))
                 continue
             model = (HistGradientBoostingClassifier if binary else HistGradientBoostingRegressor)(
-                max_leaf_nodes=int(np.clip(math.sqrt(len(y)) / 5, 4, 31)),
+                max_leaf_nodes=int(np.clip(math.sqrt(len(y)) / (2 if greedy else 5), 4, 31)),
                 max_depth=_DEPTH,
                 min_samples_leaf=5,
                 l2_regularization=1.0,
-                max_features=0.3,
+                max_features=1.0 if greedy else 0.3,
                 early_stopping=True,
                 warm_start=True,
                 random_state=(seed + done) % 2**32,

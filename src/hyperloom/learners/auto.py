@@ -39,6 +39,8 @@ _LEARNERS: dict[str, Any] = {
 }
 _FEWEST_FOR_TREES, _MOST_FOR_FOREST = 40, 1_000
 """In training labels. The second is for each class; beyond it, boosted trees do all of its work."""
+_FEWEST_FOR_GREED = 1_000
+"""With fewer labels, large trees that weigh every column would learn noise."""
 _HANDFUL = 30
 """Fewer labels cannot rank the members, so given hyperedges and several views are trusted."""
 _FIXED_EPOCHS = 60
@@ -114,7 +116,7 @@ def plans(
         (
             boosts and features and has_values,
             "boosted trees, columns alone",
-            trees("none", labels_as_inputs=False),
+            trees("none", labels_as_inputs=False, greedy=len(split.train) >= _FEWEST_FOR_GREED),
         ),
         (given, "hgnn, given hyperedges, residual", hgnn("given", 0.5)),
         (bags and features and tabular, "random forest", Plan("forest")),

@@ -35,6 +35,8 @@ class BoostedLearner:
     """If not, the trees read no other row's label, and take ages and amounts only as numbers."""
     spread_residuals: bool = False
     """Whether their errors then spread over the given hyperedges, as in LP-GNN."""
+    greedy: bool = False
+    """Larger trees, which find the few sharp rules that some tables follow."""
 
     def fit(self, context: NodeContext, split: Split, run: Run) -> "FittedBoosted":
         final = len(split.validation) and not split.refit
@@ -53,7 +55,7 @@ class BoostedLearner:
     def _fit(self, context: NodeContext, split: Split, run: Run, n_folds: int) -> "FittedBoosted":
         describer, rows = _describe(context, split.task.n_outputs, self.labels_as_inputs)
         labels = _labels(split, n_folds, run.seed)
-        limits = (run.seed, run.deadline, self.labels_as_inputs, self.rounds)
+        limits = (run.seed, run.deadline, self.labels_as_inputs, self.rounds, self.greedy)
         (booster, found), residuals = Booster.fit(rows, labels, *limits), None
         if self.spread_residuals:
             residuals, corrections = ResidualPropagation.fit(rows, labels, found)
