@@ -136,7 +136,7 @@ def test_exported_trees_give_what_scikit_learn_gives(binary, monkeypatch):
     folds = [np.arange(900) % 3 == fold for fold in range(3)]
     grown = trees.Trees.fit(x, 1.0 * (y > 0) if binary else y, None, folds, binary, seed=0)
 
-    for exported, (model, data, _), held in zip(grown, seen, folds, strict=True):
+    for exported, (model, data, *_), held in zip(grown, seen, folds, strict=True):
         expected = (model.decision_function if binary else model.predict)(data["X_val"])
         assert_allclose(exported.predict(x[held]), expected, atol=1e-5)
     each = [exported.predict(x) for exported in grown]

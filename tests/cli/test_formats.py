@@ -91,4 +91,4 @@ def test_fit_and_embed_leave_each_others_results_alone(run, shop):
     run("embed --members purchases.csv --out vectors")
     assert "that fit wrote" in run("embed --members purchases.csv --out run --force", 2).stderr
     assert "that embed wrote" in run(f"fit customers.csv --out vectors {FIT}", 2).stderr
-    assert "no classes" in run("predict vectors new-customers.csv --out answers.csv", 2).stderr
+    assert "no answers" in run("predict vectors new-customers.csv --out answers.csv", 2).stderr

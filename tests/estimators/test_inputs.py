@@ -147,7 +147,7 @@ def test_a_table_is_scaled_encoded_and_filled():
 
 
 def test_unseen_categories_count_as_gaps_and_missing_columns_are_named():
-    encoder, x = Encoder.fit(TABLE[["age", "city"]], "X", scale=True)
+    encoder, x = Encoder.fit(TABLE[["age", "city", "since"]], "X", scale=True)
     with pytest.warns(hl.Notice, match="'Paris'"):
         assert_array_equal(encoder(TABLE[2:3].assign(city="Paris")), x[2:3])
     with pytest.raises(hl.InputError, match="'age'"):

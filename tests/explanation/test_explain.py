@@ -102,8 +102,12 @@ def test_removing_what_is_named_costs_more_than_removing_at_random(name):
 def test_the_replay_gives_about_the_stored_answer(name, features):
     model = fitted(name, features)
     assert_allclose(replayed(model, 125), model.label_distributions_[125], atol=0.12)
-    assert_allclose(replayed(model, ALONE), model.label_distributions_[ALONE], atol=0.12)
-    if not features:
+    if features:
+        assert_allclose(replayed(model, ALONE), model.label_distributions_[ALONE], atol=0.12)
+    else:
+        unreached = model.explain(ALONE)
+        assert unreached.confidence == pytest.approx(1 / 3)
+        assert unreached.hyperedges == unreached.members == []
         why = model.explain(125)
         assert why.features == []
         assert (Y[why.hyperedges[0].id], why.members[0].label) == (Y[125], Y[125])

@@ -161,7 +161,9 @@ def test_ties_cost_no_extra_measurements(name, monkeypatch):
 
 
 def test_memory_stays_far_below_the_square_and_the_dense_form():
-    points = sp.random_array((8_000, 100_000), density=1e-4, format="csr", random_state=0)
+    # With a plain seed, SciPy would shuffle all 800 million cells.
+    rng = np.random.default_rng(0)
+    points = sp.random_array((8_000, 100_000), density=1e-4, format="csr", random_state=rng)
     tracemalloc.start()
     with threadpool_limits(1):
         nearest(points, 5, metric="cosine")

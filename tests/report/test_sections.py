@@ -26,7 +26,7 @@ NO_ROWS = np.empty(0, dtype=int)
 def test_the_verdict_knows_which_members_read_hyperedges():
     X, y, H = communities(60)
     model = hl.AutoClassifier(epochs=1).fit(X, y, hl.Hypergraph.from_incidence(H), np.arange(9))
-    plain = ["logistic regression", "random forest", "multi-layer perceptron"]
+    plain = ["logistic regression", "boosted trees", "random forest", "multi-layer perceptron"]
     assert len(model.leaderboard_) > 8
     assert model.model_.fitted.summary.plain_members == plain
 

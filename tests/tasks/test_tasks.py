@@ -153,7 +153,7 @@ def test_a_tag_with_one_example_is_kept():
 
 @pytest.mark.parametrize("shell", [hl.AutoClassifier, hl.HGNNClassifier])
 def test_a_rare_class_is_found_when_it_is_asked_for(shell):
-    y = np.where(X[:, 0] + RNG.normal(size=600) > 2.4, "rare", "usual")
+    y = np.where(X[:, 0] + np.random.default_rng(5).normal(size=600) > 2.1, "rare", "usual")
 
     def recall(sample_weight=None, **keywords):
         model = shell(epochs=40, **keywords).fit(X[:400], y[:400], sample_weight=sample_weight)

@@ -31,6 +31,9 @@ def explain_row(model: Model, row: int, device: torch.device) -> NodeExplanation
     names, around = Names(model, probe), probe.around
     attribution = _Attribution(model, probe, answer.output, device)
     edge_weights, feature_weights = attribution.of_own_parts()
+    if model.prior and not model.prior.reached[around.edges].any():
+        # Its answer is the mean of the labels, whatever the network made of it.
+        edge_weights, feature_weights = 0 * edge_weights, 0 * feature_weights
     member_weights = attribution.of_members(edge_weights)
 
     def shared_with(member: int) -> np.ndarray:
