@@ -89,7 +89,7 @@ def run(contender, task, table, label, share):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--tables", type=int, default=30)
+    parser.add_argument("--tables", type=int, default=65)
     parser.add_argument("--development", action="store_true")
     options, results = parser.parse_args(), []
     for name, task, table, label in islice(problems(options.development), options.tables):
