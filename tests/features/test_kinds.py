@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 import hyperloom as hl
 from hyperloom.arrays import dense
 from hyperloom.features import Views, describe_columns, infer_kind
+from hyperloom.features.columns import FEATURIZERS, Column
 from hyperloom.io.tables import read_table
 from hyperloom.io.tables.values import read_features
 
@@ -168,3 +170,10 @@ def test_the_user_overrides_a_kind():
 def test_a_wrong_kind_is_refused(options, message):
     with pytest.raises(hl.InputError, match=message):
         encoded(["x", "y"], **options)
+
+
+def test_a_featurizer_that_learns_nothing_survives_saving(monkeypatch):
+    stateless = SimpleNamespace(state=dict, from_state=lambda _: "restored")
+    monkeypatch.setitem(FEATURIZERS, "weekday", stateless)
+    saved = Column("day", "weekday", 0, stateless).state()
+    assert Column.from_state(saved).featurizer == "restored"

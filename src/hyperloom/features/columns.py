@@ -67,7 +67,8 @@ class Column(NamedTuple):
         return cls(values.name, kind, int(values.isna().sum()), featurizer)
 
     def state(self) -> dict[str, Any]:
-        fitted = self.featurizer.state() if self.featurizer else {}
+        # The flag tells a featurizer that learns nothing from none.
+        fitted = {"fitted": True} | self.featurizer.state() if self.featurizer else {}
         return {"name": self.name, "kind": self.kind, "gaps": self.gaps} | fitted
 
     @classmethod
