@@ -83,7 +83,7 @@ def test_ids_beyond_the_table_become_unlabelled_nodes(run, shop):
     line = "fit customers.csv --label segment --model hgnn --members log.csv --out run"
     assert "--extra-nodes" in run(line, status=2).stderr
     assert "30 unlabelled nodes" in run(f"{line} --extra-nodes --view photo=photo.npy").stdout
-    answers = pd.read_csv("run/predictions.csv", dtype=str, index_col="id")["prediction"]
+    answers = pd.read_csv("run/predictions.csv", dtype=str).set_index("id")["prediction"]
     assert answers.index.tolist() == shop.index.tolist()
     assert (answers == shop)[150:].mean() > 0.7
 
