@@ -92,22 +92,23 @@ def demo(
 @command
 def fit(
     table: Table,
-    label: Annotated[str, option("--label", "COL", "What to predict. Empty is unlabelled.")],
+    label: Annotated[str, option("--label", "COL", "The column to predict. Cells may be empty.")],
     out: Annotated[Path, option("--out", "DIR", "Where to write the answers and the model.")],
     sources: SourceOptions,
     columns: ColumnOptions,
     keywords: TrainingOptions,
     task: Annotated[
-        str | None, option("--task", "NAME", "class, number or tags. Default: as the labels look.")
+        str | None, option("--task", "NAME", "class, number or tags. Default: inferred.")
     ] = None,
     metric: Annotated[
-        str | None, option("--metric", "NAME", "The score to serve: accuracy, r2, macro_ap, ...")
+        str | None, option("--metric", "NAME", "The score to aim for, such as accuracy or r2.")
     ] = None,
     unlabeled: Annotated[
-        str | None, option("--unlabeled", "VALUE", 'Another marker for no label; "" for none.')
+        str | None,
+        option("--unlabeled", "VALUE", 'A label that means unknown, or "" if none does.'),
     ] = None,
     split: Annotated[
-        str | None, option("--split", "COL", "Marks rows as train, val or test.")
+        str | None, option("--split", "COL", "A column that marks rows as train, val or test.")
     ] = None,
     split_by: Annotated[
         str | None, option("--split-by", "COL", "Hold out rows with the same value together.")
@@ -116,7 +117,7 @@ def fit(
         str | None, option("--time", "COL", "Hold out the latest rows, and answer them as new.")
     ] = None,
     text: Annotated[
-        str | None, option("--text", "COL", "Only this column gives features, as text.")
+        str | None, option("--text", "COL", "Learn from this text, and from no other column.")
     ] = None,
     model: Annotated[
         str,
@@ -128,14 +129,14 @@ def fit(
         ),
     ] = "auto",
     time_limit: Annotated[
-        float | None, option("--time-limit", "SECONDS", "Bounds the training of auto.")
+        float | None, option("--time-limit", "SECONDS", "Stop training auto after this long.")
     ] = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on from the checkpoint of a fit that was stopped.")
     ] = False,
     every: Annotated[
         float,
-        typer.Option("--checkpoint-every", metavar="SECONDS", min=0, help="Of training."),
+        typer.Option("--checkpoint-every", metavar="SECONDS", min=0, help="How often to save."),
     ] = 10,
     force: Force = False,
 ) -> None:
@@ -176,7 +177,7 @@ def predict(
         str | None, option("--text", "COL", "The texts. Default: the column that fit read.")
     ] = None,
     no_structure: Annotated[
-        bool, typer.Option("--no-structure", help="Answer from features alone.")
+        bool, typer.Option("--no-structure", help="Use only the rows' own columns.")
     ] = False,
     device: Device = "auto",
     quiet: Quiet = False,
@@ -214,7 +215,7 @@ def embed(
     table: OptionalTable = None,
     force: Force = False,
 ) -> None:
-    """Make vectors for nodes and hyperedges, without labels."""
+    """Make a vector for each row and each group, without labels."""
     from hyperloom.cli.summary import print_embed
     from hyperloom.workflows.embed import EmbedResult, embed_sources
 
@@ -239,7 +240,7 @@ def recommend(
     ] = None,
     force: Force = False,
 ) -> None:
-    """Rank, for each node, the groups that it is not in."""
+    """Recommend to each row the groups that it is not in yet."""
     from hyperloom.cli.recommendations import print_recommend
     from hyperloom.workflows.recommend import RecommendResult, recommend_sources
 
@@ -253,7 +254,7 @@ def recommend(
 @command
 def similar(
     run: Annotated[Path, typer.Argument(metavar="DIR", help="What embed or fit wrote.")],
-    row_id: Annotated[str, typer.Argument(metavar="ID")],
+    row_id: Annotated[str, typer.Argument(metavar="ID", help="The row to compare with.")],
     count: Annotated[int, typer.Option("-k", metavar="N", min=1, help="How many rows.")] = 10,
     as_json: Json = False,
 ) -> None:
@@ -317,7 +318,7 @@ def rank(
 
 @command
 def inspect(
-    file: Annotated[Path, typer.Argument(metavar="FILE")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A file, or a folder of results.")],
     no_header: NoHeader = False,
     header_rows: HeaderRows = None,
     encoding: Encoding = None,
@@ -331,8 +332,8 @@ def inspect(
 
 @command
 def convert(
-    source: Annotated[Path, typer.Argument(metavar="IN")],
-    target: Annotated[Path, typer.Argument(metavar="OUT")],
+    source: Annotated[Path, typer.Argument(metavar="IN", help="The hypergraph file to read.")],
+    target: Annotated[Path, typer.Argument(metavar="OUT", help="The file to write.")],
     encoding: Encoding = None,
     force: Force = False,
 ) -> None:

@@ -20,11 +20,11 @@ def option(flag: str, value: str, about: str) -> Any:
 Table = Annotated[
     Path,
     typer.Argument(
-        metavar="TABLE", help="CSV, TSV, xlsx, Parquet, Feather or JSON; one row per node."
+        metavar="TABLE", help="CSV, TSV, xlsx, Parquet, Feather or JSON, with a header."
     ),
 ]
 OptionalTable = Annotated[
-    Path | None, typer.Argument(metavar="[TABLE]", help="Features, one row per node.")
+    Path | None, typer.Argument(metavar="[TABLE]", help="A table that describes the rows.")
 ]
 Run = Annotated[Path, typer.Argument(metavar="DIR", help="What fit wrote, or a model file.")]
 Id = Annotated[
@@ -38,7 +38,7 @@ Members = Annotated[
     option(
         "--members",
         "FILE",
-        "A table of (node, group) pairs; FILE:NODE,GROUP[,WEIGHT] names its columns. Repeatable.",
+        "A table of (row id, group) pairs. FILE:NODE,GROUP[,WEIGHT] names its columns. Repeatable.",
     ),
 ]
 Hypergraphs = Annotated[
@@ -46,7 +46,7 @@ Hypergraphs = Annotated[
     option(
         "--hypergraph",
         "FILE",
-        "HIF .json, hMETIS .hgr, .mtx, or .txt with one hyperedge a line. Repeatable.",
+        "Groups as HIF .json, hMETIS .hgr, .mtx, or .txt with one group a line. Repeatable.",
     ),
 ]
 Ignore = Annotated[list[str] | None, option("--ignore", "COL", "Leave a column out. Repeatable.")]
@@ -55,7 +55,7 @@ Kinds = Annotated[
     option(
         "--column",
         "NAME=KIND",
-        "number, date, category, code, list, text or image. Default: inferred. Repeatable.",
+        "Read a column as number, date, category, code, list, text or image. Repeatable.",
     ),
 ]
 Encoders = Annotated[
@@ -78,23 +78,23 @@ Edges = Annotated[
 ]
 GroupBy = Annotated[
     list[str] | None,
-    option("--group-by", "COL", "Rows that share a value form a hyperedge. Repeatable."),
+    option("--group-by", "COL", "Rows that share a value form a group. Repeatable."),
 ]
 Views = Annotated[
     list[str] | None,
     option(
         "--view",
         "NAME=FILE",
-        "One more modality: a table joined by id, or .npy or .npz in row order. Repeatable.",
+        "More features: a table joined by id, or .npy or .npz in row order. Repeatable.",
     ),
 ]
 Changes = Annotated[
     list[str] | None,
     option("--set", "KEY=VALUE", "A keyword of the model's estimator. Repeatable."),
 ]
-Encoding = Annotated[str | None, option("--encoding", "NAME", "Of text files. Default: guessed.")]
+Encoding = Annotated[str | None, option("--encoding", "NAME", "Such as cp1251. Default: guessed.")]
 NoHeader = Annotated[
-    bool, typer.Option("--no-header", help="The table's columns are column1, column2 and so on.")
+    bool, typer.Option("--no-header", help="Name the columns column1, column2 and so on.")
 ]
 HeaderRows = Annotated[
     int | None,
@@ -106,7 +106,7 @@ Seed = Annotated[
 Device = Annotated[str, option("--device", "NAME", "auto, cpu or cuda.")]
 Quiet = Annotated[bool, typer.Option("--quiet", help="No progress and no notices.")]
 GroupCount = Annotated[
-    int, typer.Option("-k", metavar="N", min=1, help="How many groups to recommend to each node.")
+    int, typer.Option("-k", metavar="N", min=1, help="How many groups to recommend to each row.")
 ]
 Force = Annotated[bool, typer.Option("--force", help="Replace an earlier result.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]

@@ -49,7 +49,7 @@ class Attribute(Generic[_Value]):
 
 
 class Estimator(BaseEstimator, Settings):
-    """A scikit-learn shell around a `Model`. ``class X(..., name="x")`` registers it.
+    """A scikit-learn estimator that can be saved. ``class X(..., name="x")`` registers one.
 
     Attributes
     ----------

@@ -13,6 +13,7 @@ class ClustererSettings(NeighborSettings):
     Parameters
     ----------
     n_clusters : int or "auto"
+        The number of clusters. "auto" chooses it.
     max_clusters : int
         The most that "auto" tries.
     k : int or "auto"

@@ -32,8 +32,9 @@ class Settings:
     Parameters
     ----------
     device : "auto", "cpu" or "cuda"
+        "auto" takes a CUDA GPU if there is one.
     random_state : int or None
-        No global random state is read or changed.
+        The seed. No global random state is read or changed.
     verbose : bool
         Whether to draw a progress bar.
     """
@@ -53,10 +54,10 @@ class LabelSettings(Settings):
         The value of y that marks a row without a label, beside None and NaN. With "auto", -1 is a
         class beside one other class, and an error beside several.
     scoring : str, optional
-        The metric that decisions, thresholds and `score` serve. By default it is "accuracy" for
-        classes, "r2" for numbers and "macro_ap" for tags.
+        The score that the answers aim for, and that `score` returns. By default it is "accuracy"
+        for classes, "r2" for numbers and "macro_ap" for tags.
     class_weight : "balanced", dict by class, or None
-        For classes: how much each counts in the answers.
+        How much each class counts. A heavier class is predicted more often.
     """
 
     unlabeled: Any = "auto"
@@ -66,7 +67,7 @@ class LabelSettings(Settings):
 
 @settings
 class ViewSettings(Settings):
-    """How the views of X become features and structure.
+    """How X becomes features and hyperedges. A view is one table or matrix of X, or a text column.
 
     Parameters
     ----------
@@ -104,7 +105,9 @@ class NeighborSettings(ViewSettings):
     k : int or "auto"
         The size of such a hyperedge: 10, or less for under 100 rows.
     metric : "euclidean" or "cosine"
+        The distance between two rows.
     memberships : "binary" or "gaussian"
+        With "gaussian", a more distant neighbour counts less.
     joined : bool
         Whether several views also give one group of hyperedges from their joined features.
     """
@@ -135,9 +138,11 @@ class TrainingSettings(LabelSettings):
     Parameters
     ----------
     lr : float
+        Adam's learning rate.
     weight_decay : float or "auto"
         Adam's coupled L2 term. "auto" is 0.25 over the number of training rows, and at most 0.002.
     epochs : int
+        The most passes over the training rows.
     patience : int or None
         Stop after this many epochs without a better validation score. The best epoch is kept.
     """
@@ -150,7 +155,17 @@ class TrainingSettings(LabelSettings):
 
 @settings
 class NetworkSettings(TrainingSettings):
-    """The size of a network, and its dropout rates."""
+    """The size of a network, and its dropout rates.
+
+    Parameters
+    ----------
+    hidden : int
+        The width of a hidden layer.
+    layers : int
+        The number of layers.
+    dropout, input_dropout : float
+        The share of hidden values, and of features, that each training step sets to zero.
+    """
 
     hidden: int = setting(64, whole(1))
     layers: int = setting(2, whole(1))
@@ -182,7 +197,7 @@ class BlendSettings(LabelSettings):
     Parameters
     ----------
     time_limit : float or None
-        Seconds after which training stops and no further member starts. The first always runs.
+        Seconds after which training stops and no further model starts. The first always runs.
     """
 
     time_limit: float | None = setting(None, POSITIVE | NONE)

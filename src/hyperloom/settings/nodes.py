@@ -76,6 +76,7 @@ class ChebyshevSettings(SamplingSettings, HypergraphSettings):
     order : int
         The degree K of the polynomial, which is how many hyperedges away a layer reaches.
     lambda_max : float
+        The largest eigenvalue that the filter covers. A hypergraph has none above 1.
     """
 
     order: int = setting(2, whole(0))
@@ -227,7 +228,15 @@ class HGNNPlusSettings(SamplingSettings, PoolingSettings):
 
 @settings
 class HNHNSettings(PoolingSettings):
-    """The keywords of HNHN. See `nn.HNHNConv` and `nn.HNHN`."""
+    """The keywords of HNHN.
+
+    Parameters
+    ----------
+    alpha, beta : float
+        A mean weighs a hyperedge by its size, and a node by its degree, to these powers.
+    narrow : bool
+        Whether the last layer's hyperedges have only one neuron for each class, as in dhg.
+    """
 
     alpha: float = setting(-1.5, _EXPONENT)
     beta: float = setting(-0.5, _EXPONENT)
@@ -238,7 +247,13 @@ class HNHNSettings(PoolingSettings):
 
 @settings
 class HyperGCNSettings(NetworkSettings, HypergraphSettings):
-    """The keywords of HyperGCN. See `nn.HyperGCN` for `fast`."""
+    """The keywords of HyperGCN.
+
+    Parameters
+    ----------
+    fast : bool
+        Whether one graph is built from the features. Otherwise each layer builds its own.
+    """
 
     fast: bool = setting(True, FLAG)
 
@@ -248,10 +263,14 @@ class HyperGCNSettings(NetworkSettings, HypergraphSettings):
 
 @settings
 class UniGCNIISettings(PoolingSettings):
-    """The keywords of UniGCNII. See `nn.UniGCNII` for `alpha` and `strength`.
+    """The keywords of UniGCNII.
 
     Parameters
     ----------
+    alpha : float
+        The share of the initial features that each layer mixes in.
+    strength : float
+        Layer l mixes in its matrix by ``log(1 + strength / l)``.
     layer_decay : float
         The weight decay of the layers' square matrices, in place of `weight_decay`.
     """
@@ -265,7 +284,13 @@ class UniGCNIISettings(PoolingSettings):
 
 @settings
 class AllSetSettings(PoolingSettings):
-    """The keywords of AllSetTransformer. `hidden` is a multiple of `heads`."""
+    """The keywords of AllSetTransformer.
+
+    Parameters
+    ----------
+    heads : int
+        The number of attention heads. `hidden` must be a multiple of it.
+    """
 
     heads: int = setting(4, whole(1))
     layers: int = setting(1, whole(1))
@@ -274,7 +299,16 @@ class AllSetSettings(PoolingSettings):
 
 @settings
 class EDHNNSettings(PoolingSettings):
-    """The keywords of ED-HNN. See `nn.EDHNNConv` for `alpha` and `mlps`."""
+    """The keywords of ED-HNN.
+
+    Parameters
+    ----------
+    alpha : float
+        The share of the initial features that each layer mixes in.
+    mlps : bool
+        Whether all three maps are two-layer perceptrons. A hyperedge can then send each of its
+        members a different message.
+    """
 
     alpha: float = setting(0.0, SHARE)
     mlps: bool = setting(False, FLAG)
@@ -295,6 +329,8 @@ class ModuleSettings(TrainingSettings, HypergraphSettings):
     sparse : bool
         Whether sparse features reach the module as an `ops.SparseMatrix`, which is faster, and
         which hyperloom's layers take but torch's do not.
+    self_loops : bool
+        Whether every node gets a hyperedge of its own. An isolated node always does.
     """
 
     module: Any = setting(None, _MODULE)
@@ -319,7 +355,7 @@ class EmbedderSettings(NeighborSettings):
     neighbor_weight : float
         How much the hyperedges built from features count, where the given ones count 1.
     epochs, lr, dropout
-        Of "contrastive". An epoch is one step on at most 512 nodes.
+        These train the network of "contrastive". An epoch is one step on at most 512 nodes.
     """
 
     dim: int = setting(128, whole(2))

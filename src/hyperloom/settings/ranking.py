@@ -17,9 +17,9 @@ class HyperedgePredictorSettings(Settings):
     dim : int
         The length of the nodes' embeddings.
     columns, encoders, scale
-        How features are read, as in `ViewSettings`.
+        How features are read, as for a classifier.
     hidden, dropout, lr, epochs, patience
-        Of the network.
+        The size and the training of its network, as for a classifier.
     """
 
     n_examples: int = setting(5000, whole(1))

@@ -35,6 +35,7 @@ class TextSettings(LabelSettings):
     Parameters
     ----------
     stemmer : a Snowball language, such as "english" or "french", or None
+        The language by whose rules words are cut to their stems.
     """
 
     stemmer: str | None = setting("english", one_of(*Stemmer.algorithms(), None))
