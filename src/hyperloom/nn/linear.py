@@ -12,6 +12,12 @@ def glorot(*shape: int) -> nn.Parameter:
     return nn.Parameter(nn.init.xavier_uniform_(torch.empty(shape), generator=generator()))
 
 
+def redraw(bound: float, *parameters: Tensor) -> None:
+    """Draw each parameter afresh, uniformly between ``-bound`` and `bound`."""
+    for parameter in parameters:
+        nn.init.uniform_(parameter, -bound, bound, generator=generator())
+
+
 class Linear(nn.Module):
     """``x Theta + b`` for dense or sparse `x`. `weight` is ``(in, out)``, as in the papers."""
 

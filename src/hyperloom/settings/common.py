@@ -19,6 +19,10 @@ from hyperloom.settings.rules import (
 )
 
 _NAME = Rule(lambda v: isinstance(v, str), "the name of a metric")
+_EPOCHS = Rule(
+    lambda v: isinstance(v, list | tuple) and all(map(whole(1).accepts, v)),
+    "a list of numbers of epochs, such as [100, 150]",
+)
 _WEIGHTS = Rule(
     lambda v: isinstance(v, dict) and all(map(NON_NEGATIVE.accepts, v.values())),
     "a dict with a number of 0 or more for each class",
@@ -132,7 +136,25 @@ class HypergraphSettings(LabelSettings, NeighborSettings):
 
 
 @settings
-class TrainingSettings(LabelSettings):
+class AdamSettings(LabelSettings):
+    """The finer points of Adam, which trains every network.
+
+    Parameters
+    ----------
+    lr_milestones : list of int, optional
+        After each of these numbers of epochs, the learning rate is multiplied by `lr_factor`.
+    lr_factor : float
+    adam_eps : float
+        What Adam adds to the denominator of its step.
+    """
+
+    lr_milestones: Any = setting(None, _EPOCHS | NONE)
+    lr_factor: float = setting(0.1, POSITIVE)
+    adam_eps: float = setting(1e-8, POSITIVE)
+
+
+@settings
+class TrainingSettings(AdamSettings):
     """How a network is trained.
 
     Parameters

@@ -14,6 +14,7 @@ from hyperloom.settings.common import (
 from hyperloom.settings.rules import (
     AUTO,
     FLAG,
+    INIT,
     NON_NEGATIVE,
     NONE,
     POSITIVE,
@@ -61,10 +62,14 @@ class HGNNSettings(SamplingSettings, HypergraphSettings):
         unless held-out labels show that smoothing washes out what the features tell.
     learn_edge_weights : bool
         Whether each hyperedge's weight is trained with the network. They end up in `hypergraph_`.
+    init, bias_first
+        The initial weights, and whether the bias is added before the smoothing. See `nn.HGNNConv`.
     """
 
     residual: Any = setting("auto", SHARE | AUTO)
     learn_edge_weights: bool = setting(False, FLAG)
+    init: str = setting("default", INIT)
+    bias_first: bool = setting(False, FLAG)
 
 
 @settings

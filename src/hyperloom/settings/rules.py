@@ -50,6 +50,7 @@ SHARE = number("a number from 0 to 1", lambda v: 0 <= v <= 1)
 NAMES = Rule(lambda v: isinstance(v, str | list | tuple | None), "a list of view names")
 BY_COLUMN = Rule(lambda v: isinstance(v, dict | None), "a dict with column names as its keys")
 AUTO, NONE = one_of("auto"), one_of(None)
+INIT = one_of("default", "paper")
 
 NON_NEGATIVE = number("a number of 0 or more", lambda v: 0 <= v < math.inf)
 

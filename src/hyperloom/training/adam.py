@@ -18,9 +18,15 @@ class Adam:
     """
 
     def __init__(
-        self, parameters: Iterable[Tensor], lr: float, weight_decay: float, sparse_lr: float = 0.0
+        self,
+        parameters: Iterable[Tensor],
+        lr: float,
+        weight_decay: float,
+        sparse_lr: float = 0.0,
+        eps: float = 1e-8,
     ) -> None:
         self.lr = lr
+        self.eps = eps
         self.sparse_lr = sparse_lr
         self.weight_decay = weight_decay
         self._states = [
@@ -56,7 +62,7 @@ class Adam:
             beta2=0.999,
             lr=pace * self.lr,
             weight_decay=self.weight_decay,
-            eps=1e-8,
+            eps=self.eps,
             maximize=False,
         )
         for parameter in parameters:

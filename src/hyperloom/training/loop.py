@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from hyperloom.errors import InputError
 from hyperloom.nn.randomness import generator
 from hyperloom.progress import progress_bar
+from hyperloom.settings.common import AdamSettings
 from hyperloom.tasks.losses import Batch, Loss
 from hyperloom.training.adam import Adam
 from hyperloom.training.checkpoints import Record, current_checkpointer
@@ -50,6 +51,24 @@ class Schedule(NamedTuple):
     """The rates fall in a straight line, and would reach zero after this many steps."""
     deadline: float = math.inf
     """No further epoch starts after this value of `time.monotonic`."""
+    milestones: Sequence[int] = ()
+    """The rates are multiplied by `factor` once each of these numbers of epochs is done."""
+    factor: float = 0.1
+    eps: float = 1e-8
+    """Adam's epsilon."""
+
+    def pace(self, epochs_done: int, steps_done: int) -> float:
+        """Return the factor on the rates at the next step."""
+        drops = sum(epochs_done >= milestone for milestone in self.milestones)
+        return self.factor**drops * (1 - steps_done / self.decay_steps)
+
+    def with_keywords(self, settings: AdamSettings) -> "Schedule":
+        """Return the schedule with a model's milestones and epsilon."""
+        return self._replace(
+            milestones=settings.lr_milestones or (),
+            factor=settings.lr_factor,
+            eps=settings.adam_eps,
+        )
 
 
 @dataclass
@@ -95,7 +114,11 @@ class _Run:
         self._loss = loss
         self._network, self._objective, self._schedule = network, objective, schedule
         self._optimizer = Adam(
-            network.parameters(), schedule.lr, schedule.weight_decay, schedule.sparse_lr
+            network.parameters(),
+            schedule.lr,
+            schedule.weight_decay,
+            schedule.sparse_lr,
+            schedule.eps,
         )
         self._weights = list(network.state_dict().values())
         self._history, self._steps, self._finished = History(), 0, False
@@ -116,7 +139,7 @@ class _Run:
         """Train for one epoch, and return how it validated."""
         losses, history = [], self._history
         for loss in self._objective.gradients():
-            self._optimizer.step(1 - self._steps / self._schedule.decay_steps)
+            self._optimizer.step(self._schedule.pace(len(self.losses), self._steps))
             self._steps += 1
             losses.append(loss.detach())
         self.losses.append(losses[0] if len(losses) == 1 else torch.stack(losses).mean())

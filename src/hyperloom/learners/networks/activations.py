@@ -24,7 +24,7 @@ _FEW_ROWS = 10_000
 
 def has_plain_layers(network: Any) -> bool:
     """Whether each layer is ``S X Theta + b``, with ReLU between them."""
-    return type(network) in (HGNN, HGNNPlus)
+    return type(network) in (HGNN, HGNNPlus) and network.layers[0].bias is not None
 
 
 def worth_sparing(network: Any, n_rows: int) -> bool:

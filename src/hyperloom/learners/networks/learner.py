@@ -114,6 +114,7 @@ class NetworkLearner:
         decay = settings.weight_decay
         decay = min(2e-3, 0.25 / len(split.train)) if decay == "auto" else decay
         schedule = Schedule(settings.lr, decay, epochs, settings.patience, deadline=run.deadline)
+        schedule = schedule.with_keywords(settings)
         title = run.title("Training" if previous is None else "Training on every label")
         parts = (network.to(run.device), context, features, split, schedule, title, previous)
         history, context, batch_size = architecture.train(Training(architecture, settings, *parts))

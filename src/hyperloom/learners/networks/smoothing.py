@@ -82,7 +82,9 @@ class _LearntSmoothing(nn.Module):
         return torch.lerp(smooth(x, self.hypergraph, self.weights()), x, self.own_share)
 
 
-HGNN = Architecture("hgnn", builder(hgnn.HGNN), _train_hgnn, OperatorInference, residual_of)
+HGNN = Architecture(
+    "hgnn", builder(hgnn.HGNN, "init", "bias_first"), _train_hgnn, OperatorInference, residual_of
+)
 GCN = Architecture("gcn", builder(hgnn.HGNN), _train, OperatorInference)
 """The same layers, over a graph's operator."""
 CHEBYSHEV = Architecture(
