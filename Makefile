@@ -6,7 +6,7 @@ OLDEST ?= .venv-oldest
 ONE_THREAD := OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 PYTEST_OPTIONS ?= --numprocesses auto --maxprocesses 8 --dist loadfile
 
-.PHONY: demo test test-oldest lint pytest bench
+.PHONY: demo test test-oldest lint pytest bench reference
 
 demo: .venv/installed
 	$(BIN)/hyperloom demo --force
@@ -24,6 +24,9 @@ pytest: .venv/installed
 
 test-oldest: $(OLDEST)/installed
 	$(ONE_THREAD) $(OLDEST)/bin/pytest $(PYTEST_OPTIONS)
+
+reference: .venv/installed
+	$(BIN)/python docs/make_reference.py
 
 bench: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[bench]"

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 import hyperloom as hl
 from hyperloom.cli.app import app
-from hyperloom.cli.options import keywords, pairs
+from hyperloom.cli.options import pairs
 from hyperloom.estimators import MODELS
 from hyperloom.experiments import EXPERIMENTS
 from hyperloom.io.files import split_spec
@@ -95,12 +95,8 @@ class Shell:
             return
         if not words[1].startswith("--"):
             given = parse(words[1:])
-            vectors = keywords(given.get("changes") or []).get("vectors", "")
-            pictures = "image" in _kinds(given).values()
-            if "/" in vectors or given.get("encoders") or pictures:  # These would be downloads.
-                return
-            if vectors:
-                Path(vectors).write_text("charged 1 0\noffered 0 1\nlocked 1 1\n")
+            if given.get("encoders") or "image" in _kinds(given).values():
+                return  # These would be downloads.
             self._provide(words[1], given)
             if words[1] in ("fit", "embed") and _takes_epochs(given) and "epochs=" not in line:
                 words += ["--set", "epochs=3"]  # No example needs good answers.

@@ -1,20 +1,26 @@
 import re
+from dataclasses import fields
 from pathlib import Path
 
+import make_reference
 import matplotlib.pyplot as plt
-import pandas as pd
 import pytest
-import scipy.sparse as sp
-import torch
-from manual import CLASSES, LABELS, ROOT, TEXTS, H, Shell, X, check
+from manual import LABELS, ROOT, H, Shell, X, check
 
 import hyperloom as hl
 from hyperloom.estimators import MODELS
+from hyperloom.experiments import EXPERIMENTS
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("benchmarks/*.md"), *ROOT.glob("docs/**/*.md")])
 SELF_CONTAINED = {"README.md", "python.md"}
 COMMAND = r"(?:hyperloom|torchrun|python|pytest|pip|make) "
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def name(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=name)
 
 
 def blocks(page):
@@ -23,21 +29,10 @@ def blocks(page):
     return [(kind or "sh" * bool(re.match(COMMAND, code)), code) for kind, code in found]
 
 
-def usual_names(page):
+def usual_names():
     """Return what the examples take for granted that the reader has."""
-    hg, adjacency = hl.Hypergraph(H), sp.csr_array(H @ H.T >= 2, dtype=float)
-    # A new row joins a fitted graph by its links.
-    joins = adjacency[:5] if "neighborhoods(adjacency)" in page.read_text("utf-8") else H[:5]
-    memberships = hl.Hypergraph(joins)
-    return {
-        **{"hl": hl, "X": X, "y": LABELS, "X_new": X[:5], "points": X, "queries": X[:5]},
-        **{"hg": hg, "hypergraph": hg, "structure": hg, "attributes": hl.build.knn(X)},
-        **{"adjacency": adjacency, "memberships": memberships, "new_memberships": memberships},
-        **{"x": torch.linspace(-1, 1, 960).sin().view(60, 16), "n_features": 16, "n_classes": 3},
-        **{"texts": TEXTS, "labels": CLASSES, "new": TEXTS[:2]},
-        "customers": pd.DataFrame({"age": X[:, 0], "segment": LABELS}),
-        "purchases": pd.DataFrame(zip(*H.nonzero(), strict=True), columns=["node", "group"]),
-    }
+    fitted = {"X": X, "y": LABELS, "hg": hl.Hypergraph(H)}
+    return {"hl": hl, **fitted, "X_new": X[:5], "new_memberships": hl.Hypergraph(H[:5])}
 
 
 @pytest.fixture
@@ -47,15 +42,15 @@ def folder(tmp_path, monkeypatch):
     Path("circuit.hgr").write_text("2 3\n1 2\n2 3\n")
     registered = set(MODELS)
     yield
-    for name in MODELS.keys() - registered:
-        del MODELS[name]
+    for model in MODELS.keys() - registered:
+        del MODELS[model]
     plt.close("all")
 
 
 @pytest.mark.filterwarnings("ignore::hyperloom.errors.Notice")
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p)], ids=name)
 def test_the_examples_run(page, folder):
-    names, shell = {} if page.name in SELF_CONTAINED else usual_names(page), Shell()
+    names, shell = {} if page.name in SELF_CONTAINED else usual_names(), Shell()
     names["__name__"] = "example"
     for kind, code in blocks(page):
         assert kind in ("python", "sh", "text", "json", ""), f"No test runs a block of {kind}."
@@ -71,6 +66,34 @@ def test_the_commands_behind_figures_exist(page):
     pattern = r"`((?:hyperloom\sreproduce|python\sbenchmarks/|make\s)[^`]*)`"
     for line in re.findall(pattern, page.read_text("utf-8")):
         check(line.replace("[NAME]", ""))
+
+
+def test_the_readme_repeats_the_measured_figures():
+    def rows(path):
+        found = re.findall(r"^\| `(\S+)` (.*)", (ROOT / path).read_text("utf-8"), re.MULTILINE)
+        return {
+            experiment: [cell.split("±")[0].strip() for cell in rest.split("|")[1:4]]
+            for experiment, rest in found
+            if experiment in EXPERIMENTS
+        }
+
+    assert rows("README.md")
+    assert rows("README.md").items() <= rows("docs/measurements/accuracy.md").items()
+
+
+def test_the_reference_is_current():
+    pages = make_reference.pages().items()
+    stale = [path.name for path, text in pages if path.read_text("utf-8") != text]
+    assert stale == [], "Run make reference."
+
+
+@pytest.mark.parametrize("estimator", make_reference.ESTIMATORS)
+def test_every_keyword_is_explained(estimator):
+    found = [make_reference.entries(cls, "Parameters") for cls in estimator.__mro__]
+    explained = {
+        key for entries in found for keys, _, meaning in entries if meaning for key in keys
+    }
+    assert {keyword.name for keyword in fields(estimator)} <= explained
 
 
 @each_page

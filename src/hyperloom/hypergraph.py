@@ -36,6 +36,13 @@ class Hypergraph:
 
     Make one with `from_edges`, `from_incidence` or a function of `hyperloom.build`.
 
+    Attributes
+    ----------
+    n_nodes, n_edges, n_memberships : int
+    edge_weights : array of shape (n_edges,)
+    groups : tuple of Group
+        The named sets of hyperedges, such as all those of one file.
+
     Examples
     --------
     >>> hg = Hypergraph.from_edges([["a", "b"], ["b", "c"]], weights=[3, 1])

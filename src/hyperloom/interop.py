@@ -18,6 +18,17 @@ from hyperloom.io.hypergraphs.memberships import membership_frame
 from hyperloom.io.hypergraphs.records import Records, records_of
 from hyperloom.io.limits import check_declared_count
 
+__all__ = [
+    "from_networkx",
+    "from_pandas",
+    "from_pyg",
+    "from_xgi",
+    "to_networkx",
+    "to_pandas",
+    "to_pyg",
+    "to_xgi",
+]
+
 _HYPEREDGE = "hyperedge"
 
 

@@ -96,7 +96,11 @@ class Estimator(BaseEstimator, Settings):
         return self._outputs(X, hypergraph, no_structure).embedding
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write what new rows need to `path`, and the fitted rows' own data to a file beside it."""
+        """Write what new rows need to `path`, and the fitted rows' own data to a file beside it.
+
+        Ids and classes keep their type if they are text, numbers, tuples, dates, times, durations,
+        periods, intervals, decimals or UUIDs. Any other type is saved as text, with a notice.
+        """
         check_is_fitted(self)
         # The machine that opens the file may have no GPU.
         device = "cpu" if str(self.device) == "cpu" else "auto"

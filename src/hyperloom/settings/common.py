@@ -84,8 +84,8 @@ class ViewSettings(Settings):
         The views that give features: all, by default. With none, a node's features are its
         memberships.
     structure_views : list of str, optional
-        The views that hyperedges are built from: all, unless X is a single matrix or table that
-        comes with a hypergraph.
+        The views that hyperedges are built from: all, by default. But where X is one view and comes
+        with a hypergraph, a classifier builds none unless it is auto, spreading or dual-view.
     scale : bool
         Whether to standardise numbers, and give rows of counts unit length.
     search : "auto", "exact" or "approximate"
@@ -144,6 +144,7 @@ class AdamSettings(LabelSettings):
     lr_milestones : list of int, optional
         After each of these numbers of epochs, the learning rate is multiplied by `lr_factor`.
     lr_factor : float
+        What the learning rate is multiplied by at each milestone.
     adam_eps : float
         What Adam adds to the denominator of its step.
     """
