@@ -23,8 +23,9 @@ from sklearn.datasets import load_breast_cancer, load_digits
 from workloads import WORKLOADS
 
 import hyperloom as hl
+from hyperloom import papers
 from hyperloom.estimators import DHGNNClassifier
-from hyperloom.experiments.dhgnn import AUTHORS, RECIPE
+from hyperloom.experiments.dhgnn import RECIPE
 from hyperloom.experiments.modalities import logistic
 from hyperloom.experiments.protocol import Experiment, run, transductive
 from hyperloom.nn.dhgnn import DHGNN
@@ -140,7 +141,7 @@ def tables():
 
 CASES = {
     "cora": partial(cora, RECIPE),
-    "authors": partial(cora, AUTHORS),
+    "authors": partial(cora, papers.DHGNN | {"static_layer": True, "residual": 0}),
     "large": large,
     "tables": tables,
 }

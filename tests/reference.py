@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 from hypothesis import strategies as st
+from scipy.stats import kstest
 
 from hyperloom import Hypergraph
 from hyperloom.tasks import Classification, Split
@@ -19,6 +20,13 @@ def dense_smoothing(hypergraph, weights=None):
     degrees = H @ w
     scale = torch.diag(torch.where(degrees > 0, degrees, 1).rsqrt() * (degrees > 0))
     return scale @ H @ torch.diag(w * inverse(H.sum(dim=0))) @ H.T @ scale
+
+
+def assert_uniform(weights, bound):
+    """Check that `weights` were drawn uniformly between `-bound` and `bound`."""
+    values = weights.detach().flatten().numpy() / bound
+    assert abs(values).max() <= 1 + 1e-6
+    assert kstest(values[:5000], "uniform", (-1, 2)).pvalue > 1e-3
 
 
 def random_hypergraph(n_nodes, n_edges, seed=0, density=0.3):

@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 from reference import communities
 from scipy.io import savemat
+from scipy.stats import ttest_rel
 
 from hyperloom import InputError, datasets
+from hyperloom.experiments import EXPERIMENTS
+from hyperloom.experiments.protocol import Experiment, Outcome
 
 
 def test_without_a_name_it_lists_the_experiments(run):
@@ -15,9 +18,56 @@ def test_without_a_name_it_lists_the_experiments(run):
 
 def test_cora(run, real_data):
     result = json.loads(run("reproduce hgnn-cora --runs 2 --json").stdout)
-    assert list(result) == ["name", "runs", "mean", "std", "seconds", "published"]
+    assert list(result) == ["name", "runs", "mean", "std", "seconds", "published", "recipe"]
     assert (result["name"], result["runs"], result["published"]) == ("hgnn-cora", 2, 81.6)
     assert result["mean"] > 81
+    assert result["recipe"] == "ours"
+
+
+def test_the_output_says_which_recipe_ran_and_what_was_changed(run, real_data):
+    done = run("reproduce hgnn-cora --recipe paper --runs 1 --json --set epochs=50")
+    result = json.loads(done.stdout)
+    assert "by the paper's recipe, but epochs=50" in done.stderr
+    assert (result["recipe"], result["changes"]) == ("paper", ["epochs=50"])
+    assert result["mean"] > 78
+
+
+def test_only_experiments_from_the_papers_have_their_recipe(run):
+    listed = json.loads(run("reproduce --recipe paper --json").stdout)
+    assert {"hgnn-cora", "grid-modelnet40", "dhgnn-cora", "hypergat-mr"} < set(listed)
+    refusal = run("reproduce dual-view-acm --recipe paper", 2).stderr
+    assert "dual-view-acm has no recipe from a paper" in refusal
+    assert ", ".join(listed) in refusal
+    assert "Did you mean 'paper'?" in run("reproduce hgnn-cora --recipe papers", 2).stderr
+
+
+SCORES = {"a": [0.5, 0.7, 0.9], "b": [0.51, 0.72, 0.93], "c": [0.2, 0.3, 0.1], "d": [0.1, 0.2, 0]}
+
+
+def add_experiment(monkeypatch, **fields):
+    def trial(name):
+        return lambda seed, keywords: Outcome(SCORES[name][seed], 0)
+
+    experiment = Experiment("Made up", lambda: {name: trial(name) for name in SCORES}, **fields)
+    monkeypatch.setitem(EXPERIMENTS, "made-up", experiment)
+
+
+def test_variants_are_compared_seed_by_seed(run, monkeypatch):
+    add_experiment(monkeypatch, runs=3)
+    done = run("reproduce made-up --variants --json")
+    a, b, *others = json.loads(done.stdout)["variants"]
+    expected = 100 * np.array(ttest_rel(SCORES["b"], SCORES["a"]).confidence_interval())
+    assert "difference" not in a
+    assert [row["against"] for row in (b, *others)] == ["a"] * 3
+    assert (b["difference"], *b["interval"]) == pytest.approx((2, *expected))
+    assert "b (+2.00; -0.48 to +4.48)" in done.stderr
+
+
+def test_a_table_is_compared_within_its_blocks_and_one_run_has_no_interval(run, monkeypatch):
+    add_experiment(monkeypatch, runs=1, is_table=True, block=2)
+    rows = json.loads(run("reproduce made-up --json").stdout)["variants"]
+    assert [row.get("against") for row in rows] == [None, "a", None, "c"]
+    assert (rows[3]["difference"], rows[3]["interval"]) == (pytest.approx(-10), None)
 
 
 def test_fusion_beats_each_view(run, real_data):
@@ -51,11 +101,12 @@ def test_another_matlab_file_is_refused(tmp_path):
         datasets.read_hgnn_features(tmp_path / "other.mat")
 
 
-def test_the_papers_grid_runs_on_a_users_file(run, tmp_path, monkeypatch):
+@pytest.mark.parametrize("options", ["--set epochs=20", "--recipe paper --set epochs=80"])
+def test_the_papers_grid_runs_on_a_users_file(run, tmp_path, monkeypatch, options):
     monkeypatch.setenv("HYPERLOOM_DATA", str(tmp_path))
     assert "NTU2012_mvcnn_gvcnn.mat does not exist" in run("reproduce grid-ntu2012", 2).stderr
     (tmp_path / "hgnn").mkdir()
     write_feature_file(tmp_path / "hgnn" / "NTU2012_mvcnn_gvcnn.mat", 1)
-    result = json.loads(run("reproduce grid-ntu2012 --json --set epochs=20").stdout)
+    result = json.loads(run(f"reproduce grid-ntu2012 --json {options}").stdout)
     assert (len(result["variants"]), result["published"]) == (14, 84.2)
     assert result["mean"] > 85

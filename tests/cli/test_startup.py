@@ -72,6 +72,16 @@ def test_inspect_and_convert_need_no_torch(start, words):
     assert not packages & {"numba", "sklearn", "torch"}
 
 
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [("reproduce", 0), ("reproduce hgnn-kora", 2), ("reproduce auto-cora --recipe paper", 2)],
+)
+def test_experiments_are_listed_and_refused_without_torch(start, line, status):
+    found, output, packages = start(line)
+    assert (found, "hgnn-cora" in output) == (status, True)
+    assert not packages & {"numba", "torch"}
+
+
 def as_process(rank, line, monkeypatch):
     monkeypatch.setattr(launch, "rank", lambda: rank)
     for command in app.registered_commands:

@@ -348,11 +348,22 @@ def reproduce(
     name: Annotated[
         str | None, typer.Argument(metavar="NAME", help="Leave it out for the list.")
     ] = None,
+    recipe: Annotated[
+        str,
+        option(
+            "--recipe",
+            "ours|paper",
+            "Whose settings to run: hyperloom's, or those that the model's authors published.",
+        ),
+    ] = "ours",
     runs: Annotated[
         int | None, typer.Option("--runs", metavar="N", min=1, help="How many seeds.")
     ] = None,
     variants: Annotated[
-        bool, typer.Option("--variants", help="Also run ablations and baselines.")
+        bool,
+        typer.Option(
+            "--variants", help="Also run ablations and baselines, and compare them run by run."
+        ),
     ] = False,
     changes: Changes = None,
     device: Device = "auto",
@@ -362,9 +373,9 @@ def reproduce(
     from hyperloom.cli.reproduce import list_experiments, run_experiment
 
     if name is None:
-        list_experiments(as_json)
+        list_experiments(recipe, as_json)
     else:
-        run_experiment(name, runs, variants, changes or [], device, as_json)
+        run_experiment(name, recipe, runs, variants, changes or [], device, as_json)
 
 
 def main() -> None:

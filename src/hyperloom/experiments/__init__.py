@@ -1,4 +1,8 @@
-"""The experiments behind ``hyperloom reproduce``."""
+"""The experiments behind ``hyperloom reproduce``.
+
+Listing them must not wait for torch. So each module reaches the estimators through `hyperloom`,
+which loads them on first use, and imports whatever else needs torch where it is used.
+"""
 
 from hyperloom.experiments import (
     auto,

@@ -3,8 +3,8 @@
 from functools import partial
 from typing import Any
 
+import hyperloom as hl
 from hyperloom import datasets
-from hyperloom.estimators import AutoClassifier, AutoRegressor
 from hyperloom.experiments.protocol import Experiment, Trial, transductive
 
 _HALVES = {
@@ -32,19 +32,19 @@ def _trials(name: str) -> dict[str, Trial]:
         split = partial(datasets.random_split, data.labels, 0.5, 0.25)
     elif data.split is None:
         split = partial(datasets.stratified_split, data.labels, 0.1)
-    return {"auto": transductive(AutoClassifier, data, split)}
+    return {"auto": transductive(hl.AutoClassifier, data, split)}
 
 
 def _number_trials(name: str) -> dict[str, Trial]:
     data = datasets.load(name)
     split = partial(datasets.random_split, data.labels, 0.6, 0.2)
-    return {"auto": transductive(AutoRegressor, data, split)}
+    return {"auto": transductive(hl.AutoRegressor, data, split)}
 
 
 def _tag_trials(name: str) -> dict[str, Trial]:
     data = datasets.load(name)
     splits: list[Any] = [data.split, *data.other_splits]
-    return {"auto": transductive(AutoClassifier, data, lambda seed: splits[seed % len(splits)])}
+    return {"auto": transductive(hl.AutoClassifier, data, lambda seed: splits[seed % len(splits)])}
 
 
 EXPERIMENTS = {

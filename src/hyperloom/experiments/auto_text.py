@@ -2,14 +2,14 @@
 
 from functools import partial
 
+import hyperloom as hl
 from hyperloom.datasets.corpora import CORPORA, load_corpus
-from hyperloom.estimators import AutoTextClassifier
 from hyperloom.experiments import hypergat
 from hyperloom.experiments.protocol import Experiment, Trial, inductive
 
 
 def _trials(name: str) -> dict[str, Trial]:
-    return {"auto": inductive(AutoTextClassifier, load_corpus(name))}
+    return {"auto": inductive(hl.AutoTextClassifier, load_corpus(name))}
 
 
 EXPERIMENTS = {

@@ -7,8 +7,8 @@ from typing import Any
 
 from sklearn.metrics import adjusted_mutual_info_score, normalized_mutual_info_score
 
+import hyperloom as hl
 from hyperloom import datasets
-from hyperloom.estimators.clusterer import Clusterer
 from hyperloom.experiments.protocol import Experiment, Outcome, Trial
 
 _SCORES = {"NMI": normalized_mutual_info_score, "AMI": adjusted_mutual_info_score}
@@ -18,7 +18,7 @@ def _trials(name: str, told: bool, score: Callable[..., float]) -> dict[str, Tri
     data = datasets.load(name)
 
     def trial(seed: int, keywords: Mapping[str, Any], count: Any) -> Outcome:
-        model = Clusterer(n_clusters=count, n_seeds=1, random_state=seed).set_params(**keywords)
+        model = hl.Clusterer(n_clusters=count, n_seeds=1, random_state=seed).set_params(**keywords)
         start = time.perf_counter()
         labels = model.fit_predict(data.features, hypergraph=data.hypergraph)
         return Outcome(score(data.labels, labels), time.perf_counter() - start)

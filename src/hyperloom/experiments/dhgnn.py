@@ -3,8 +3,8 @@
 from functools import partial
 from typing import Any
 
-from hyperloom import datasets
-from hyperloom.estimators import DHGNNClassifier, HGNNClassifier
+import hyperloom as hl
+from hyperloom import datasets, papers
 from hyperloom.experiments import hgnn
 from hyperloom.experiments.protocol import Experiment, Trial, transductive
 
@@ -19,32 +19,17 @@ RECIPE: dict[str, Any] = {
     "weight_decay": 0.01,
     "patience": None,
 }
-AUTHORS: dict[str, Any] = {
-    "hidden": 256,
-    "k": 64,
-    "given_k": 128,
-    "clusters": 400,
-    "metric": "cosine",
-    "refresh": 1,
-    "phase_in": 5,
-    "residual": 0,
-    # Their 5e-4 stands against a loss that is summed over the 140 training rows.
-    "weight_decay": 5e-4 / 140,
-    "epochs": 25,
-    "patience": None,
-}
 _LABEL_RATES = (0.02, 0.052, 0.1, 0.2, 0.3, 0.44)
 _VALIDATION_ROWS = 500
 
 
-def _cora() -> dict[str, Trial]:
-    dhgnn = partial(transductive, DHGNNClassifier, datasets.load("cora"))
+def _cora(recipe: dict[str, Any], others: dict[str, dict[str, Any]]) -> dict[str, Trial]:
+    dhgnn = partial(transductive, hl.DHGNNClassifier, datasets.load("cora"))
     return {
-        "DHGNN": dhgnn(**RECIPE),
-        "no dynamic construction": dhgnn(**RECIPE, dynamic=False),
-        "plain means": dhgnn(**RECIPE, plain_means=True),
-        "the estimator's defaults": dhgnn(),
-        "the authors' sizes and schedule": dhgnn(**AUTHORS),
+        "DHGNN": dhgnn(**recipe),
+        "no dynamic construction": dhgnn(**recipe, dynamic=False),
+        "plain means": dhgnn(**recipe, plain_means=True),
+        **{title: dhgnn(**other) for title, other in others.items()},
     }
 
 
@@ -55,8 +40,8 @@ def _label_rates() -> dict[str, Trial]:
             datasets.random_split, data.labels, rate, _VALIDATION_ROWS / len(data.labels)
         )
         for title, model, recipe in [
-            ("DHGNN", DHGNNClassifier, RECIPE),
-            ("HGNN", HGNNClassifier, hgnn.RECIPES["cora"] | {"residual": 0}),
+            ("DHGNN", hl.DHGNNClassifier, RECIPE),
+            ("HGNN", hl.HGNNClassifier, hgnn.RECIPES["cora"] | {"residual": 0}),
         ]:
             # Both recipes are for 5.2% of the labels, and more labels need less weight decay.
             decay = {"weight_decay": recipe["weight_decay"] * min(1, 0.052 / rate)}
@@ -67,11 +52,19 @@ def _label_rates() -> dict[str, Trial]:
 
 
 EXPERIMENTS = {
-    "dhgnn-cora": Experiment("Dynamic HGNN on Cora, standard split", _cora, 82.5),
+    "dhgnn-cora": Experiment(
+        "Dynamic HGNN on Cora, standard split",
+        partial(
+            _cora, RECIPE, {"the estimator's defaults": {}, "the paper's recipe": papers.DHGNN}
+        ),
+        82.5,
+        paper=partial(_cora, papers.DHGNN, {}),
+    ),
     "dhgnn-cora-label-rate": Experiment(
         "Dynamic HGNN beside HGNN on random splits of Cora, by label rate",
         _label_rates,
         runs=5,
         is_table=True,
+        block=2,
     ),
 }

@@ -2,8 +2,8 @@
 
 from functools import partial
 
+import hyperloom as hl
 from hyperloom.datasets.attributed import amgcn
-from hyperloom.estimators import DualViewClassifier, HGNNClassifier
 from hyperloom.experiments.protocol import Experiment, Trial, transductive
 
 _TITLES = {
@@ -17,8 +17,8 @@ _TITLES = {
 
 def _trials(name: str) -> dict[str, Trial]:
     data = amgcn(name)
-    dual = partial(transductive, DualViewClassifier, data)
-    joined = partial(transductive, HGNNClassifier, data, structure_views="X", metric="cosine")
+    dual = partial(transductive, hl.DualViewClassifier, data)
+    joined = partial(transductive, hl.HGNNClassifier, data, structure_views="X", metric="cosine")
     return {
         "Dual view": dual(),
         "Structure view alone": dual(only="structure"),

@@ -6,22 +6,20 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
-import torch
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
+import hyperloom as hl
 from hyperloom import datasets
 from hyperloom.arrays import Matrix
 from hyperloom.datasets import Dataset, Split
-from hyperloom.estimators.embedder import Embedder
 from hyperloom.experiments.protocol import Experiment, Outcome, Trial
 from hyperloom.hypergraph import Hypergraph
-from hyperloom.ops.smoothing import smooth
-from hyperloom.spectral import leading_eigenvectors
+from hyperloom.settings.nodes import EmbedderSettings
 
 _STRENGTHS = (1, 10, 100)
 # A baseline gets the best of these on each run's validation rows; the embedder gets no such choice.
-_EIGENVECTORS = (8, 32, Embedder.dim)
+_EIGENVECTORS = (8, 32, EmbedderSettings.dim)
 _SMOOTHINGS = (1, 4, 8, 16)
 
 Candidates = Callable[[int, Mapping[str, Any]], Sequence[Matrix]]
@@ -57,15 +55,18 @@ def _probed(data: Dataset, candidates: Candidates) -> Trial:
 
 
 def _embedded(data: Dataset, seed: int, keywords: Mapping[str, Any], **preset: Any) -> list[Matrix]:
-    model = Embedder(random_state=seed).set_params(**dict(keywords) | preset)
+    model = hl.Embedder(random_state=seed).set_params(**dict(keywords) | preset)
     return [model.fit_transform(data.features, hypergraph=data.hypergraph)]
 
 
 def _smoothed_noise(hypergraph: Hypergraph, seed: int, keywords: Mapping[str, Any]) -> list[Matrix]:
-    x = torch.randn(hypergraph.n_nodes, Embedder.dim, generator=torch.Generator().manual_seed(seed))
+    import torch
+
+    generator = torch.Generator().manual_seed(seed)
+    x = torch.randn(hypergraph.n_nodes, EmbedderSettings.dim, generator=generator)
     found = []
     for count in range(1, max(_SMOOTHINGS) + 1):
-        x = smooth(x, hypergraph)
+        x = hl.ops.smooth(x, hypergraph)
         if count in _SMOOTHINGS:
             found.append(x.numpy())
     return found
@@ -78,7 +79,7 @@ def _trials(name: str) -> dict[str, Trial]:
 
     @cache  # They are the same in every run.
     def eigenvectors() -> list[Matrix]:
-        vectors = leading_eigenvectors(hypergraph, max(_EIGENVECTORS), tol=1e-3).vectors
+        vectors = hl.spectral.leading_eigenvectors(hypergraph, max(_EIGENVECTORS), tol=1e-3).vectors
         return [vectors[:, :count].float().numpy() for count in _EIGENVECTORS]
 
     methods: dict[str, Candidates] = {

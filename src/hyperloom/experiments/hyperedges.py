@@ -8,13 +8,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+import hyperloom as hl
 from hyperloom import datasets
-from hyperloom.estimators.ranker import HyperedgePredictor
 from hyperloom.experiments.protocol import Experiment, Outcome, Trial
 from hyperloom.hypergraph import Hypergraph
-from hyperloom.learners.ranking.examples import KINDS, greedy_cover, with_negatives
-from hyperloom.learners.ranking.learner import aurocs
-from hyperloom.negatives import Sampler, rows_of
 
 _PUBLISHED_KINDS = ("sized", "motif", "clique")
 _TITLES = {
@@ -30,6 +27,8 @@ _TITLES = {
 
 def split(members: sp.csr_array, rng: np.random.Generator) -> list[sp.csr_array]:
     """Return 60% of the hyperedges, which cover all nodes, and twice 20%."""
+    from hyperloom.learners.ranking.examples import greedy_cover
+
     cover, count = greedy_cover(members), members.shape[0]
     order = np.append(cover, rng.permutation(np.setdiff1d(np.arange(count), cover)))
     return [members[rows] for rows in np.split(order, [int(0.6 * count), int(0.8 * count)])]
@@ -37,6 +36,9 @@ def split(members: sp.csr_array, rng: np.random.Generator) -> list[sp.csr_array]
 
 def _mean(scores: np.ndarray, kinds: np.ndarray) -> float:
     """Return the mean of the three AUROCs and of that against a third of each kind."""
+    from hyperloom.learners.ranking.examples import KINDS
+    from hyperloom.learners.ranking.learner import aurocs
+
     thirds = [np.flatnonzero(kinds == KINDS.index(kind))[::3] for kind in _PUBLISHED_KINDS]
     mix = np.concatenate([np.flatnonzero(kinds == 0), *thirds])
     found, (mixed,) = aurocs(scores, kinds), aurocs(scores[mix], kinds[mix].clip(max=1)).values()
@@ -44,6 +46,10 @@ def _mean(scores: np.ndarray, kinds: np.ndarray) -> float:
 
 
 def _trials(name: str) -> dict[str, Trial]:
+    from hyperloom.learners.ranking.examples import with_negatives
+    from hyperloom.learners.ranking.learner import aurocs
+    from hyperloom.negatives import Sampler, rows_of
+
     data = datasets.load(name)
     assert data.hypergraph is not None
     members = data.hypergraph.transposed()[data.hypergraph.edge_degrees > 1]
@@ -52,7 +58,7 @@ def _trials(name: str) -> dict[str, Trial]:
     def run(seed: int, keywords: tuple[tuple[str, Any], ...]) -> tuple[dict[str, float], float]:
         rng = np.random.default_rng(seed)
         structure, examples, test = split(members, rng)
-        model = HyperedgePredictor(random_state=seed).set_params(**dict(keywords))
+        model = hl.HyperedgePredictor(random_state=seed).set_params(**dict(keywords))
         start = time.perf_counter()
         model.fit(data.features, hypergraph=Hypergraph(structure.T), examples=rows_of(examples))
         seconds, known = time.perf_counter() - start, sp.vstack([structure, examples], format="csr")
@@ -83,6 +89,7 @@ EXPERIMENTS = {
         runs=5,
         is_table=True,
         score="AUROC",
+        block=1,
     )
     for name, title, published in [
         ("cocitation-cora", "co-citation Cora", 83.3),

@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from hyperloom import datasets, tasks
+import hyperloom as hl
+from hyperloom import datasets, papers
 from hyperloom.datasets import Dataset, Split
 from hyperloom.datasets.download import data_home
 from hyperloom.errors import InputError
-from hyperloom.estimators import GCNClassifier, HGNNClassifier
+from hyperloom.experiments.hgnn import for_gcn
 from hyperloom.experiments.protocol import Experiment, Outcome, Trial, transductive
-from hyperloom.features import Views
-from hyperloom.learners.baseline import node_baseline
 
 _SETS = ("handwritten", "msrc", "bbcsport", "wikipedia", "3sources")
 _LABELLED = 0.1
@@ -28,6 +27,8 @@ _AS_PUBLISHED: dict[str, Any] = {
     "weigh": False,
     "residual": 0,
 }
+_WIDTH = {"hidden": 128}
+_DENSE_GCN = for_gcn(papers.HGNN_VISUAL) | {"top_k": None}
 
 
 def _fusion(name: str) -> dict[str, Trial]:
@@ -36,7 +37,7 @@ def _fusion(name: str) -> dict[str, Trial]:
     noise = np.random.default_rng(0).standard_normal((len(data.labels), _NOISE_COLUMNS))
 
     def hgnn(views: Mapping[str, Any]) -> Trial:
-        return transductive(HGNNClassifier, replace(data, features=views), split)
+        return transductive(hl.HGNNClassifier, replace(data, features=views), split)
 
     return {
         "all views": hgnn(data.features),
@@ -47,6 +48,10 @@ def _fusion(name: str) -> dict[str, Trial]:
 
 
 def logistic(data: Dataset, split: Callable[[int], Split]) -> Trial:
+    from hyperloom import tasks
+    from hyperloom.features import Views
+    from hyperloom.learners.baseline import node_baseline
+
     def trial(seed: int, keywords: Mapping[str, Any]) -> Outcome:
         train, _, test = split(seed)
         start = time.perf_counter()
@@ -61,7 +66,10 @@ def logistic(data: Dataset, split: Callable[[int], Split]) -> Trial:
 
 
 def _grid(
-    data: Dataset, split: Callable[[int], Split] | None = None, **preset: Any
+    data: Dataset,
+    hgnn: dict[str, Any],
+    gcn: dict[str, Any],
+    split: Callable[[int], Split] | None = None,
 ) -> dict[str, Trial]:
     """Return the cells of the paper's Tables 4 and 5, with both views for everything first."""
     singles = {name: [name] for name in data.features}
@@ -78,12 +86,11 @@ def _grid(
             feature_views=choices[features],
             structure_views=choices[structure],
             **keywords,
-            **preset,
         )
         for features, structure in cells
         for title, model, keywords in [
-            ("HGNN", HGNNClassifier, _AS_PUBLISHED),
-            ("GCN", GCNClassifier, {}),
+            ("HGNN", hl.HGNNClassifier, hgnn),
+            ("GCN", hl.GCNClassifier, gcn),
         ]
     }
 
@@ -93,17 +100,19 @@ def _public_grid(name: str) -> dict[str, Trial]:
     # The paper's grid has two views. Of more, these are the widest, as its learnt features are.
     widest = sorted(data.features, key=lambda view: -data.features[view].shape[1])[:2]
     data = replace(data, features={view: data.features[view] for view in sorted(widest)})
-    return _grid(data, partial(datasets.stratified_split, data.labels, _LABELLED))
+    return _grid(
+        data, _AS_PUBLISHED, {}, partial(datasets.stratified_split, data.labels, _LABELLED)
+    )
 
 
-def _paper_grid(file: str) -> dict[str, Trial]:
-    path = data_home() / "hgnn" / file
+def _paper_grid(name: str, hgnn: dict[str, Any], gcn: dict[str, Any]) -> dict[str, Trial]:
+    path = data_home() / "hgnn" / f"{name}_mvcnn_gvcnn.mat"
     if not path.exists():
         raise InputError(
             f"{path} does not exist. It has no stable address to download it from: get it through "
             "the README of the authors' repository, iMoonLab/HGNN, and put it there."
         )
-    return _grid(datasets.read_hgnn_features(path), hidden=128)
+    return _grid(datasets.read_hgnn_features(path), hgnn, gcn)
 
 
 EXPERIMENTS = {
@@ -119,16 +128,19 @@ EXPERIMENTS = {
             partial(_public_grid, name),
             runs=3,
             is_table=True,
+            block=2,
         )
         for name in _SETS
     },
     **{
         f"grid-{name.lower()}": Experiment(
             f"The HGNN paper's {name} table, from your copy of its feature file",
-            partial(_paper_grid, f"{name}_mvcnn_gvcnn.mat"),
+            partial(_paper_grid, name, _AS_PUBLISHED | _WIDTH, _WIDTH),
             published,
             runs=1,
             is_table=True,
+            paper=partial(_paper_grid, name, papers.HGNN_VISUAL, _DENSE_GCN),
+            block=2,
         )
         for name, published in [("ModelNet40", 96.7), ("NTU2012", 84.2)]
     },

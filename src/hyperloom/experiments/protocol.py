@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
-from hyperloom.datasets import Dataset, Split
+from hyperloom.datasets import Dataset, Split, random_split
 from hyperloom.datasets.corpora import Corpus
 from hyperloom.errors import Notice
 
@@ -34,6 +35,27 @@ class Experiment(NamedTuple):
     is_table: bool = False
     """Whether the variants are the point, and so are always run."""
     score: str = "accuracy"
+    paper: Callable[[], dict[str, Trial]] | None = None
+    """Like `trials`, with the recipe that the model's authors published."""
+    block: int | None = None
+    """Each trial is compared with the first of its block of this many; by default, of all."""
+
+
+class Comparison(NamedTuple):
+    """By how much a trial beats another on the same seeds and splits, times 100."""
+
+    against: str
+    difference: float
+    interval: tuple[float, float] | None
+    """Student's 95% interval for the mean difference. A single run has none."""
+
+    @classmethod
+    def of(cls, against: str, differences: np.ndarray) -> "Comparison":
+        mean, count = float(differences.mean()), len(differences)
+        if count == 1:
+            return cls(against, mean, None)
+        margin = float(stdtrit(count - 1, 0.975) * differences.std(ddof=1) / count**0.5)
+        return cls(against, mean, (mean - margin, mean + margin))
 
 
 class Result(NamedTuple):
@@ -44,6 +66,13 @@ class Result(NamedTuple):
     mean: float
     std: float
     seconds: float
+    comparison: Comparison | None = None
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return plain values, ready for JSON."""
+        fields = self._asdict()
+        comparison = fields.pop("comparison")
+        return fields | (comparison._asdict() if comparison else {})
 
 
 def run(
@@ -54,13 +83,19 @@ def run(
 ) -> Iterator[Result]:
     """Yield the result of the headline trial, and then of each variant, over the seeds from 0."""
     trials = list(experiment.trials().items())
-    for name, trial in trials if variants or experiment.is_table else trials[:1]:
+    trials = trials if variants or experiment.is_table else trials[:1]
+    for place, (name, trial) in enumerate(trials):
         with warnings.catch_warnings():
             # Notices about a published data set would only repeat themselves run after run.
             warnings.simplefilter("ignore", Notice)
             accuracy, seconds = np.array([trial(seed, keywords or {}) for seed in range(runs)]).T
-        spread = float(100 * accuracy.std(ddof=1)) if runs > 1 else 0.0
-        yield Result(name, runs, float(100 * accuracy.mean()), spread, float(seconds.mean()))
+        scores = 100 * accuracy
+        if place % (experiment.block or len(trials)) == 0:
+            first_name, first_scores, comparison = name, scores, None
+        else:
+            comparison = Comparison.of(first_name, scores - first_scores)
+        spread = float(scores.std(ddof=1)) if runs > 1 else 0.0
+        yield Result(name, runs, float(scores.mean()), spread, float(seconds.mean()), comparison)
 
 
 def transductive(
@@ -92,14 +127,20 @@ def transductive(
     return trial
 
 
-def inductive(model: type, corpus: Corpus, /, **preset: Any) -> Trial:
-    """Return the trial that fits ``model(**preset)`` without ever seeing a test text."""
+def inductive(
+    model: type, corpus: Corpus, validation: float | None = None, /, **preset: Any
+) -> Trial:
+    """Return the trial that fits ``model(**preset)`` without ever seeing a test text.
+
+    `validation` is a share of the training texts, drawn at random, that only picks the epoch.
+    """
     texts, labels, train, test = corpus
 
     def trial(seed: int, keywords: Mapping[str, Any]) -> Outcome:
         estimator = model(random_state=seed).set_params(**preset | dict(keywords))
+        held_out = validation and random_split(np.zeros(len(train)), 0, validation, seed).validation
         start = time.perf_counter()
-        estimator.fit(texts[train], labels[train])
+        estimator.fit(texts[train], labels[train], held_out)
         seconds = time.perf_counter() - start
         return Outcome(estimator.score(texts[test], labels[test]), seconds)
 

@@ -8,25 +8,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+import hyperloom as hl
 from hyperloom.datasets import load_interactions
-from hyperloom.estimators import Recommender
 from hyperloom.experiments.protocol import Experiment, Outcome, Trial
 from hyperloom.hypergraph import Hypergraph
-from hyperloom.learners.recommending.ranking import DEPTH, list_scores
 
 
 def scores_on(test: Hypergraph, recommended: pd.DataFrame) -> dict[str, float]:
     """Return recall and NDCG at 20, over the users who have test items."""
+    from hyperloom.learners.recommending.ranking import DEPTH, list_scores
+
     groups, users = np.full((test.n_nodes, DEPTH), -1), np.flatnonzero(test.node_degrees)
     groups[recommended["id"], recommended["rank"] - 1] = recommended["group"]
     return list_scores(groups[users], test.incidence()[users])
 
 
 def _trials(name: str) -> dict[str, Trial]:
+    from hyperloom.learners.recommending.ranking import DEPTH
+
     train, test = load_interactions(name)
 
     def trial(preset: dict[str, Any], seed: int, keywords: Mapping[str, Any]) -> Outcome:
-        model = Recommender(random_state=seed).set_params(**preset | dict(keywords))
+        model = hl.Recommender(random_state=seed).set_params(**preset | dict(keywords))
         start = time.perf_counter()
         recommended = model.fit(hypergraph=train).recommend(k=DEPTH)
         seconds = time.perf_counter() - start

@@ -43,7 +43,7 @@ class Encoder:
 
     @classmethod
     def fit(
-        cls, view: Any, name: str, scale: bool, columns: list[Column] | None = None
+        cls, view: Any, name: str, scale: bool | str, columns: list[Column] | None = None
     ) -> tuple["Encoder", Matrix]:
         """Return the encoder of a matrix or DataFrame, and the float32 matrix that it makes."""
         if columns is None and isinstance(view, pd.DataFrame):
@@ -57,8 +57,11 @@ class Encoder:
         blank = _blank_rows(view, columns)
         marks = bool(blank.mean() >= _MANY_BLANKS)
         filled = x[~blank] if marks else x
-        scaler, length = Scaler.fit(filled) if scale else None, 1.0
-        if scaler is not None:
+        scaler, length = None, 1.0
+        if scale == "sum":
+            scaler = Scaler.of_sums(x.shape[1])
+        elif scale:
+            scaler = Scaler.fit(filled)
             # A scaled number and a category each add about 1 to a row's squared length.
             numbers = 1 if scaler.counts else filled.size / filled.shape[0]
             others = featurizers(columns or [], scaled=False).values()

@@ -19,7 +19,7 @@ _PICTURE_PATH = r"(?i).*\.(jpe?g|png|webp|gif|bmp|tiff?)"
 
 def fit_encoders(
     views: Mapping[str, Any],
-    scale: bool,
+    scale: bool | str,
     kinds: Mapping[Hashable, str],
     models: Mapping[Hashable, Any],
 ) -> dict[str, tuple[Encoder, Matrix]]:

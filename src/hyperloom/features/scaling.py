@@ -56,6 +56,13 @@ class Scaler(NamedTuple):
     """Other sparse numbers: they stay sparse too, and a row keeps its size."""
     compressed: np.ndarray | bool = False
     """The columns whose values beyond the limit keep their order. The others' are cut off."""
+    sums: bool = False
+    """Whether rows of counts get absolute values that sum to 1, in place of the length 1."""
+
+    @classmethod
+    def of_sums(cls, width: int) -> "Scaler":
+        """Return the scaler that only divides each row by its sum."""
+        return cls(np.zeros(width), np.ones(width), counts=True, sums=True)
 
     @classmethod
     def fit(cls, x: Matrix) -> "Scaler":
@@ -89,6 +96,8 @@ class Scaler(NamedTuple):
             x = x - sp.csr_array(np.ones((x.shape[0], 1))) @ sp.csr_array(self.shift[None])
         x = rescaled(x, columns=self.factor)
         x.data = x.data.clip(-HUGE, HUGE) if self.counts else self._limited(x.data)
+        if self.sums:
+            return rescaled(x, rows=_inverse(abs(x).sum(axis=1))).astype(np.float32)
         return unit_rows(x) if self.counts else x.astype(np.float32)
 
     def undo(self, column: int, scaled: float) -> float | None:

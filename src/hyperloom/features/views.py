@@ -44,7 +44,7 @@ class Views:
     def fit(
         cls,
         views: Mapping[str, Any],
-        scale: bool,
+        scale: bool | str,
         columns: Mapping[Hashable, str] | None = None,
         encoders: Mapping[Hashable, Any] | None = None,
     ) -> "Views":

@@ -36,7 +36,7 @@ _ROWS_AT_ONCE = 1 << 14
 def unlabeled_views(data: Data, settings: Any) -> Views:
     """Encode the views for a model without labels."""
     views = Views.fit(data.views, settings.scale, settings.columns, settings.encoders)
-    return _favoring_rare_counts(views, data) if settings.scale else views
+    return _favoring_rare_counts(views, data) if settings.scale not in (False, "sum") else views
 
 
 def embedding_context(data: Data, settings: EmbedderSettings, seed: int) -> NodeContext:

@@ -3,16 +3,18 @@
 import torch
 from torch import Tensor, nn
 
-from hyperloom.checks import check_count
+from hyperloom.checks import check_choice, check_count
 from hyperloom.errors import InputError
-from hyperloom.nn.linear import Linear, glorot
+from hyperloom.nn.linear import Linear, glorot, redraw
 
 
 class VertexConv(nn.Module):
     """Vertex convolution, ``c^T T R + c0`` with ``T_ij = softmax_j(R_i . A_ij + b_ij)``.
 
     R holds the rows of a hyperedge's `k` members (Jiang et al., IJCAI 2019). The parameters belong
-    to slots, so the members' order matters. An untrained layer is close to their mean.
+    to slots, so the members' order matters. An untrained layer is close to their mean. With
+    ``init="paper"``, A and c start as in the authors' code: from Glorot's uniform law with the fans
+    of their convolutions, so that T is almost uniform and c is random.
 
     Examples
     --------
@@ -20,13 +22,17 @@ class VertexConv(nn.Module):
     torch.Size([2, 16])
     """
 
-    def __init__(self, features: int, k: int) -> None:
+    def __init__(self, features: int, k: int, init: str = "default") -> None:
         super().__init__()
         check_count(k, "k")
+        check_choice(init, "init", "default", "paper")
         self.transform = glorot(k, features, k)
         self.transform_bias = nn.Parameter(torch.zeros(k, 1, k))
         self.kernel = nn.Parameter(torch.full((k,), 1 / k))
         self.bias = nn.Parameter(torch.zeros(()))
+        if init == "paper":
+            redraw((6 / (features + k * k * features)) ** 0.5, self.transform)
+            redraw((6 / (k + 1)) ** 0.5, self.kernel)
 
     def forward(self, x: Tensor, members: Tensor) -> Tensor:
         """Map ``(n_nodes, features)`` and row positions ``(..., k)`` to ``(..., features)``."""

@@ -14,6 +14,7 @@ from hyperloom.nn.construction import Clusters, neighbor_members
 from hyperloom.nn.dropout import Dropout
 from hyperloom.nn.hgnn import HGNNConv
 from hyperloom.nn.linear import Linear
+from hyperloom.nn.neighborhoods import NeighborhoodMean
 from hyperloom.nn.sampling import draw_members, spread_rows
 from hyperloom.nn.stack import layer_widths
 from hyperloom.ops.primitives import Operand
@@ -48,6 +49,8 @@ class DynamicConv(nn.Module):
     dropout : float
     dynamic, plain_means : bool
         The paper's ablations: given hyperedges alone; means in place of both aggregations.
+    init : {"default", "paper"}
+        See `VertexConv`.
 
     Attributes
     ----------
@@ -81,6 +84,7 @@ class DynamicConv(nn.Module):
         dropout: float = 0.0,
         dynamic: bool = True,
         plain_means: bool = False,
+        init: str = "default",
     ) -> None:
         super().__init__()
         check_count(k, "k")
@@ -105,7 +109,7 @@ class DynamicConv(nn.Module):
             sizes["clusters"] = k
         self.convolutions = nn.ModuleDict(
             {
-                kind: _Mean() if plain_means else VertexConv(in_features, size)
+                kind: _Mean() if plain_means else VertexConv(in_features, size, init)
                 for kind, size in sizes.items()
             }
         )
@@ -205,10 +209,10 @@ class DHGNN(nn.Module):
 
     Parameters
     ----------
-    static_layer : bool
-        Whether the first of several layers is an `HGNNConv`, much as in the authors' code; without
-        a hypergraph that is an affine map. If not, all layers are dynamic, as in the paper, and the
-        features must be dense.
+    static_layer : bool or "mean"
+        True makes the first of several layers an `HGNNConv`; without a hypergraph that is an affine
+        map. "mean" makes it the mean over each node and its neighbours, as in the authors' code.
+        With False all layers are dynamic, as in the paper, and the features must be dense.
 
     Examples
     --------
@@ -227,14 +231,18 @@ class DHGNN(nn.Module):
         layers: int = 2,
         dropout: float = 0.5,
         input_dropout: float = 0.0,
-        static_layer: bool = True,
+        static_layer: bool | str = True,
         **options: Any,
     ) -> None:
         super().__init__()
         check_count(layers, "layers")
         shapes = list(pairwise(layer_widths(in_features, hidden, out_features, layers)))
         self.input_dropout = Dropout(input_dropout)
-        self.static = HGNNConv(*shapes.pop(0)) if static_layer and layers > 1 else None
+        self.static: HGNNConv | NeighborhoodMean | None = None
+        if static_layer == "mean" and layers > 1:
+            self.static = NeighborhoodMean(*shapes.pop(0), dropout)
+        elif static_layer and layers > 1:
+            self.static = HGNNConv(*shapes.pop(0))
         # Dropout is for hidden units. The features have a rate of their own.
         rates = [dropout if self.static else 0.0, *[dropout] * (len(shapes) - 1)]
         self.layers: Any = nn.ModuleList(

@@ -7,11 +7,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from hyperloom.checks import check_choice
 from hyperloom.errors import InputError
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.kernels import CSRIndex, as_tensor
 from hyperloom.nn.dropout import Dropout
-from hyperloom.nn.linear import Linear
+from hyperloom.nn.linear import Linear, redraw
 from hyperloom.nn.randomness import generator
 from hyperloom.ops import gather_sum, incidence, segment_softmax
 from hyperloom.text.documents import Packed
@@ -139,6 +140,11 @@ class HyperGAT(nn.Module):
         `width` is that of the embedding and of every layer but the last, which has `hidden`.
     layers, dropout, weight_dropout, attention
         See `HyperGATConv`. `dropout` also acts between layers.
+    init : {"default", "paper"}
+        By default the last maps start orthogonal, and the norm with a low gain. In the authors'
+        code, the classifier and the norm's gain and bias start uniform within 0.1 of zero.
+    norm_eps : float
+        The epsilon of the layer norm. A tiny one blows up the noise of untrained embeddings.
     """
 
     def __init__(
@@ -151,8 +157,11 @@ class HyperGAT(nn.Module):
         dropout: float = 0.3,
         weight_dropout: float = 0.0,
         attention: bool = True,
+        init: str = "default",
+        norm_eps: float = 1e-3,
     ) -> None:
         super().__init__()
+        check_choice(init, "init", "default", "paper")
         self.embedding = _uniform(0.1, n_terms, width)
         self.vectors: Tensor | None
         self.register_buffer("vectors", None, persistent=False)
@@ -161,9 +170,11 @@ class HyperGAT(nn.Module):
         last = HyperGATConv(width, hidden, *rates, attention=attention)
         self.layers: Any = nn.ModuleList([*inner, last])
         self.dropout = Dropout(dropout)
-        # With a tiny epsilon, the norm would blow up the noise of untrained embeddings.
-        self.norm = nn.LayerNorm(hidden, eps=1e-3)
+        self.norm = nn.LayerNorm(hidden, eps=norm_eps)
         self.output = Linear(hidden, n_classes)
+        if init == "paper":
+            redraw(0.1, *self.norm.parameters(), *self.output.parameters())
+            return
         # Orthogonal maps give each class a direction of its own, and a low gain keeps the loss
         # from vanishing once the training texts are merely on the right side.
         assert last.value is not None

@@ -86,8 +86,9 @@ class ViewSettings(Settings):
     structure_views : list of str, optional
         The views that hyperedges are built from: all, by default. But where X is one view and comes
         with a hypergraph, a classifier builds none unless it is auto, spreading or dual-view.
-    scale : bool
-        Whether to standardise numbers, and give rows of counts unit length.
+    scale : bool or "sum"
+        Whether to standardise numbers, and give rows of counts unit length. "sum" only divides each
+        row's numbers by the sum of their absolute values, as many papers on citation graphs do.
     search : "auto", "exact" or "approximate"
         As for `build.knn`: "auto" approximates from about 100,000 rows, and says so.
     """
@@ -96,7 +97,7 @@ class ViewSettings(Settings):
     encoders: Any = setting(None, BY_COLUMN)
     feature_views: Any = setting(None, NAMES)
     structure_views: Any = setting(None, NAMES)
-    scale: bool = setting(True, FLAG)
+    scale: Any = setting(True, FLAG | one_of("sum"))
     search: str = setting("auto", one_of("auto", "exact", "approximate"))
 
 

@@ -139,11 +139,14 @@ class DHGNNSettings(NetworkSettings, HypergraphSettings):
     phase_in : int
         Start with the neighbours, and add the given hyperedge and then the clusters after this many
         epochs each.
-    static_layer : bool
-        Whether the first layer smooths over `hypergraph_`, as in the authors' code. If not, it is
-        dynamic too, which makes sparse features dense.
+    static_layer : bool or "mean"
+        True makes the first layer HGNN's, over `hypergraph_`. "mean" makes it the mean over each
+        node and its neighbours there, as in the authors' code. With False it is dynamic too, which
+        makes sparse features dense.
     residual : float or "auto"
-        For the static layer, as in `HGNNClassifier`.
+        For ``static_layer=True``, as in `HGNNClassifier`.
+    init : "default" or "paper"
+        The initial weights of the vertex convolutions. See `nn.VertexConv`.
     dynamic, plain_means : bool
         The paper's ablations: `hypergraph_` alone; means in place of both aggregations.
     batch_size : int
@@ -159,7 +162,8 @@ class DHGNNSettings(NetworkSettings, HypergraphSettings):
     given_k: int | None = setting(None, whole(1) | NONE)
     refresh: int | None = setting(5, whole(1) | NONE)
     phase_in: int = setting(0, whole(0))
-    static_layer: bool = setting(True, FLAG)
+    static_layer: Any = setting(True, FLAG | one_of("mean"))
+    init: str = setting("default", INIT)
     residual: Any = setting("auto", SHARE | AUTO)
     dynamic: bool = setting(True, FLAG)
     plain_means: bool = setting(False, FLAG)

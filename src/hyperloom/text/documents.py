@@ -39,13 +39,25 @@ class Documents:
 
     @classmethod
     def build(
-        cls, tokens: Tokens, vocabulary: Vocabulary, topics: np.ndarray, sentences: bool = True
+        cls,
+        tokens: Tokens,
+        vocabulary: Vocabulary,
+        topics: np.ndarray,
+        sentences: bool = True,
+        max_words: int | None = None,
     ) -> Self:
-        """Make a hyperedge of each sentence, and of the terms that a text has of each topic."""
+        """Make a hyperedge of each sentence, and of the terms that a text has of each topic.
+
+        A text ends with the sentence that takes it past `max_words` known words.
+        """
         n_texts, (n_topics, size) = len(tokens.starts) - 1, topics.shape
         by_sentence = tokens.counts @ vocabulary.matrix(tokens.words)
         owners = np.repeat(np.arange(n_texts), np.diff(tokens.starts))
         numbers = np.arange(len(owners)) - tokens.starts[owners]
+        if max_words is not None:
+            before = np.append(0, np.cumsum(by_sentence.sum(axis=1, dtype=np.int64)))
+            read = before[:-1] - before[tokens.starts[owners]] <= max_words
+            by_sentence = sp.diags_array(read, dtype=np.float32) @ by_sentence
 
         # Column ``t * size + j`` tells whether a text holds the j-th term of topic t.
         held = sum_rows(by_sentence, tokens.starts)[:, topics.ravel()].sorted_indices()

@@ -16,8 +16,10 @@ from hyperloom.text.tokens import Tokens, words
 _NEGATIONS = "no not nor never none nothing nobody noone nowhere neither cannot cant without"
 _CONTRASTS = "but against however although though too very less least few only off down up"
 _SUBJECTS = "amount back bill call detail empty fill fire front full interest mill name system"
-STOP_WORDS = ENGLISH_STOP_WORDS - set(f"{_NEGATIONS} {_CONTRASTS} {_SUBJECTS}".split())
+_FUNCTION_WORDS = ENGLISH_STOP_WORDS - set(_SUBJECTS.split())
+STOP_WORDS = _FUNCTION_WORDS - set(f"{_NEGATIONS} {_CONTRASTS}".split())
 """scikit-learn's English list, less the words that turn a meaning or name a subject."""
+STOP_LISTS = {"english": STOP_WORDS, "english-with-negations": _FUNCTION_WORDS}
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +33,14 @@ class Vocabulary:
 
     @classmethod
     def fit(
-        cls, tokens: Tokens, stop_words: Collection[str], stemmer: str | None, min_count: int
+        cls,
+        tokens: Tokens,
+        stop_words: Collection[str],
+        stemmer: str | None,
+        min_count: int,
+        min_occurrences: int = 1,
     ) -> Self:
-        """Keep the terms that at least `min_count` of the texts hold."""
+        """Keep the terms that at least `min_count` of the texts hold, so often in all."""
         stops = {word for entry in stop_words for word in words(entry)}
         counts = tokens.by_text()
         totals = counts.sum(axis=0)
@@ -49,6 +56,7 @@ class Vocabulary:
         stems, spellings, stop_list = (np.array(part, dtype=object) for part in parts)
         holders = counts @ cls(stems, spellings, stop_list, stemmer).matrix(tokens.words)
         kept = np.bincount(holders.indices, minlength=len(terms)) >= min_count
+        kept &= holders.sum(axis=0) >= min_occurrences
         return cls(stems[kept], spellings[kept], stop_list, stemmer)
 
     def __len__(self) -> int:

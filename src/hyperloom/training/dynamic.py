@@ -7,7 +7,7 @@ Those rows decide the shapes of a step's tensors, which the host must know. So a
 choice to the host, and the steps read nothing back from the device.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import scipy.sparse as sp
@@ -16,8 +16,8 @@ from torch import Tensor
 
 from hyperloom.arrays import Matrix, dense
 from hyperloom.nn.dhgnn import DHGNN, DynamicConv, Members
+from hyperloom.nn.hgnn import HGNNConv
 from hyperloom.nn.randomness import generator
-from hyperloom.ops.operator import Operator
 from hyperloom.ops.primitives import as_operand
 from hyperloom.parallel import spans
 from hyperloom.tasks import Split
@@ -38,14 +38,17 @@ class Selection(NamedTuple):
 class Inputs:
     """The input of the first dynamic layer, for any rows."""
 
-    def __init__(self, network: DHGNN, features: Matrix, smoothing: Operator) -> None:
+    def __init__(
+        self, network: DHGNN, features: Matrix, smoothing: Callable[[Tensor], Tensor]
+    ) -> None:
         like = next(network.parameters())
         self._network = network
         x: Any = as_operand(
             features if network.static else dense(features), like.dtype, like.device
         )
         self._x, self._smoothing = x, smoothing if network.static else None
-        if network.static and not sp.issparse(features) and not network.input_dropout.p:
+        is_linear = isinstance(network.static, HGNNConv)
+        if is_linear and not sp.issparse(features) and not network.input_dropout.p:
             # Smoothed once, the features of a row are all that its hidden units need.
             self._x, self._smoothing = smoothing(x), None
 

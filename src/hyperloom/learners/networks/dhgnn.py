@@ -10,7 +10,7 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from hyperloom.arrays import Matrix, dense
+from hyperloom.arrays import Matrix, dense, rescaled
 from hyperloom.errors import InputError, counted, notify
 from hyperloom.hypergraph import Group, Hypergraph
 from hyperloom.learners.contexts import usual_k
@@ -19,6 +19,8 @@ from hyperloom.learners.networks.inference import LocalInference, as_outputs, li
 from hyperloom.learners.networks.learner import Architecture, Trained, Training
 from hyperloom.learners.networks.smoothing import builder, residual_of
 from hyperloom.nn import dhgnn
+from hyperloom.nn.neighborhoods import NeighborhoodMean, Neighborhoods
+from hyperloom.ops.operator import select_columns, used_columns
 from hyperloom.ops.primitives import as_operand
 from hyperloom.ops.smoothing import Structure
 from hyperloom.settings.nodes import DHGNNSettings
@@ -26,6 +28,7 @@ from hyperloom.structure.context import NodeContext
 from hyperloom.structure.extension import Attachment
 from hyperloom.structure.surroundings import Surroundings, Variants
 from hyperloom.tasks import Split
+from hyperloom.text.ragged import ones_at
 from hyperloom.training.dynamic import DynamicBatches, Inputs, aggregated, receptive_fields, sweep
 
 _MOST_CLUSTERS = 400
@@ -44,7 +47,7 @@ def _choose(
         "nearest_clusters", settings.nearest_clusters, clusters, "cluster"
     )
     chosen = {"k": k, "clusters": clusters, "nearest_clusters": nearest}
-    static = settings.static_layer and settings.layers > 1
+    static = settings.static_layer not in (False, "mean") and settings.layers > 1
     return chosen | (residual_of(settings, context, split, seed) if static else {})
 
 
@@ -58,9 +61,36 @@ def _clamped(name: str, value: Any, limit: int, noun: str, auto: int = 0) -> int
     return min(int(value), limit)
 
 
+def _means(network: dhgnn.DHGNN, context: NodeContext) -> Neighborhoods | None:
+    """Return what the static layer averages over, unless it smooths as HGNN does."""
+    averages = isinstance(network.static, NeighborhoodMean)
+    return Neighborhoods.of(context.structure.hypergraph) if averages else None
+
+
+def _silenced(means: Neighborhoods, around: Surroundings, variants: Variants) -> Neighborhoods:
+    """Return the means of a fitted row's variants, in which what they silence counts as zero."""
+    count, row = variants.features.shape[0], around.row
+    if variants.edges is None:
+        return Neighborhoods(
+            sp.csr_array((count, means.shares.shape[1])), means.members, np.ones(count)
+        )
+    by_edge = rescaled(means.members[around.edges], means.shares[[row]].toarray()[0, around.edges])
+    nodes = used_columns(by_edge)
+    shares = variants.edges @ select_columns(by_edge, nodes) * (nodes != row)
+    if variants.members is not None:
+        _, in_nodes, in_members = np.intersect1d(nodes, around.members, return_indices=True)
+        shares[:, in_nodes] *= variants.members[:, in_members]
+    own = np.full(count, means.own[row] + by_edge[:, [row]].sum())
+    return Neighborhoods(
+        sp.csr_array(shares), ones_at(nodes, np.arange(len(nodes) + 1), len(means.own)), own
+    )
+
+
 def _train(training: Training) -> Trained:
     network, settings, structure = training.network, training.settings, training.context.structure
-    inputs = Inputs(network, training.features, structure.operator)
+    inputs = Inputs(
+        network, training.features, _means(network, training.context) or structure.operator
+    )
     draws = network.layers[0].draws(structure.hypergraph, like_weights(network).device)
     batches = (training.split, settings.batch_size, settings.phase_in)
     return training.minimize(DynamicBatches(network, inputs, draws, *batches))
@@ -129,8 +159,12 @@ class DynamicInference:
 
     def new_rows(self, features: Matrix, attachment: Attachment) -> Outputs:
         structure, fitted = self.context.structure, self._exact
-        x = fitted.encode(features, lambda own: structure.extension(attachment)(self._sent, own))
-        draws = self.network.layers[0].draws(structure.hypergraph, x.device, attachment.memberships)
+        means, joined = self._means, attachment.memberships
+        join = (
+            means.of_new(structure.hypergraph, joined) if means else structure.extension(attachment)
+        )
+        x = fitted.encode(features, lambda own: join(self._sent, own))
+        draws = self.network.layers[0].draws(structure.hypergraph, x.device, joined)
         return fitted.new_outputs(x, draws)
 
     def within(self, context: NodeContext, around: Surroundings) -> LocalInference:
@@ -140,10 +174,17 @@ class DynamicInference:
         holding = around.links.by_node[drawn][:, around.edges].T
 
         def answer(features: Matrix, attachment: Attachment, variants: Variants) -> Outputs:
-            extension = context.structure.extension(attachment)
-            x = fitted.encode(features, lambda own: extension(sent, own))
+            blank = fitted.encode(features[:1] * 0, lambda own: own)
+            if self._means:
+                means = _silenced(self._means, around, variants)
+                x = fitted.encode(
+                    features, lambda own: means(self._sent - blank, own - blank) + blank
+                )
+            else:
+                extension = context.structure.extension(attachment)
+                x = fitted.encode(features, lambda own: extension(sent, own))
             # One more new row is a blank, which fills the slots of silenced members.
-            x = torch.cat([x, fitted.encode(features[:1] * 0, lambda own: own)])
+            x = torch.cat([x, blank])
             new, kept = (
                 len(fitted.x) + np.arange(len(x))[:, None],
                 np.zeros((len(x), len(drawn)), bool),
@@ -182,7 +223,7 @@ class DynamicInference:
     @torch.no_grad()
     def _encode(self, network: Any) -> _Encoded:
         structure, first = self.context.structure, network.layers[0]
-        x = Inputs(network, self.context.features(), structure.operator)()
+        x = Inputs(network, self.context.features(), self._means or structure.operator)()
         draws = first.draws(structure.hypergraph, x.device)
         return _Encoded(network, x, first.pool(len(x), x.device), draws)
 
@@ -192,13 +233,17 @@ class DynamicInference:
         return self._encode(deepcopy(self.network).double())
 
     @cached_property
+    def _means(self) -> Neighborhoods | None:
+        return _means(self.network, self.context)
+
+    @cached_property
     def _sent(self) -> Any:
         return self._exact.sent(self.context.features())
 
 
 DHGNN = Architecture(
     "dhgnn",
-    builder(dhgnn.DHGNN, "static_layer", *_KEYWORDS.split()),
+    builder(dhgnn.DHGNN, "static_layer", "init", *_KEYWORDS.split()),
     _train,
     DynamicInference,
     _choose,

@@ -25,9 +25,9 @@ from hyperloom.text.documents import Documents
 from hyperloom.text.explanation import Credit, membership_credit
 from hyperloom.text.grams import Reading
 from hyperloom.text.tokens import Tokens
-from hyperloom.text.topics import fit_topics
+from hyperloom.text.topics import fit_topics, fit_topics_in_full
 from hyperloom.text.vectors import standardized
-from hyperloom.text.vocabulary import STOP_WORDS, Vocabulary
+from hyperloom.text.vocabulary import STOP_LISTS, Vocabulary
 from hyperloom.training.loop import History, Schedule, everything
 from hyperloom.training.text_batches import TextBatches
 
@@ -45,14 +45,15 @@ _TOPICS_SHOWN = 8
 
 def build(settings: HyperGATSettings, n_terms: int, n_outputs: int) -> HyperGAT:
     sizes = (n_terms, settings.width, settings.hidden, n_outputs, settings.layers)
-    return HyperGAT(*sizes, settings.dropout, settings.weight_dropout, settings.attention).float()
+    rates = (settings.dropout, settings.weight_dropout)
+    return HyperGAT(*sizes, *rates, settings.attention, settings.init, settings.norm_eps).float()
 
 
 def share_objective(
     network: HyperGAT, group: ProcessGroup | None, split: Split, **inputs: Any
 ) -> TextBatches:
     """Return the objective of one process, which takes its share of each batch."""
-    device = network.embedding.device
+    device, rates = network.embedding.device, inputs["term_rates"]
     if inputs["vectors"] is not None:
         network.add_vectors(as_tensor(inputs["vectors"], torch.float32, device))
     return TextBatches(
@@ -60,9 +61,10 @@ def share_objective(
         Documents(**inputs["documents"]),
         split,
         inputs["n_batches"],
-        term_rates=as_tensor(inputs["term_rates"], torch.float32, device),
+        term_rates=None if rates is None else as_tensor(rates, torch.float32, device),
         rng=np.random.default_rng(inputs["seed"]),
         share=group.share if group else everything,
+        weighted_mean=inputs["weighted_mean"],
     )
 
 
@@ -83,7 +85,9 @@ class HyperGATLearner:
         trusted = fitted.history.validation_loss and len(split.validation) >= _TEXTS_TO_TRUST
         split = split.with_all_training()
         epochs, best = self._plan(split)[1], fitted.history.best_epoch
-        if trusted:
+        if trusted and self.settings.lr_milestones is not None:
+            epochs = best
+        elif trusted:
             # The rates of a run this long add up to what they had reached at the best epoch.
             epochs = max(1, round(best * (2 - best / max(best, epochs))))
         final = self._train_in_time(context, split, run, epochs, "Training on every label")
@@ -118,33 +122,32 @@ class HyperGATLearner:
     ) -> "FittedHyperGAT":
         settings, tokens, task = self.settings, context.reading.tokens, split.task
         vocabulary, counts = self._terms(tokens.take(split.train))
-        n_topics = (
-            (task.n_outputs if task.n_outputs > 1 else _TOPICS_SHOWN)
-            if settings.topics == "auto"
-            else settings.topics
-        )
-        topics = fit_topics(counts, n_topics, settings.topic_words, run.seed)
+        topics = self._topics(vocabulary, counts, task, run.seed)
         frequencies = np.bincount(counts.indices) / counts.shape[0]
         rarity = 1 - np.log(frequencies[:, None])
         rarity /= rarity.mean()
         n_texts, n_batches, vectors = len(split.train), self._plan(split)[0], None
-        if settings.vectors is not None:
+        network = build(settings, len(vocabulary), task.n_outputs)
+        if settings.vectors is not None and settings.init == "paper":
+            network.embedding.data = self._pretrained_embedding(
+                context, vocabulary, tokens.take(split.train)
+            )
+        elif settings.vectors is not None:
             found = context.word_vectors(settings.vectors, vocabulary.spellings)
             vectors = _VECTOR_SCALE * rarity * standardized(found, frequencies)
         rates = rarity ** (_RARITY_POWER * min(1, n_texts / _TEXTS_FOR_FULL_RARITY) ** 0.5)
+        rates = rates * min(1, n_texts / _TEXTS_FOR_FULL_RATE)
         inputs = {
-            "documents": vars(Documents.build(tokens, vocabulary, topics, settings.sentences)),
+            "documents": vars(_documents(tokens, vocabulary, topics, settings)),
             "vectors": vectors,
             "n_batches": n_batches,
-            "term_rates": rates * min(1, n_texts / _TEXTS_FOR_FULL_RATE),
+            "term_rates": None if settings.embedding_lr is None else rates,
+            "weighted_mean": settings.weighted_mean,
             "seed": run.seed,
         }
-        # The loss is a mean, so this moves the embedding as far for each text at any batch size.
-        sparse_lr = settings.embedding_lr * n_texts / n_batches
-        rates = (settings.lr, settings.weight_decay)
-        schedule = Schedule(*rates, epochs, settings.patience, sparse_lr, epochs * n_batches)
+        schedule = self._schedule(n_texts, n_batches, epochs)
         job = Job("hypergat", settings, (len(vocabulary), task.n_outputs), schedule)
-        network, share = build(settings, *job.shape), (split.balanced(settings.balance), inputs)
+        share = (split.balanced(settings.balance), inputs)
         history = train_in_group(
             job,
             network.to(run.device),
@@ -156,17 +159,63 @@ class HyperGATLearner:
         trained = (vocabulary, topics, weights_of(network), history)
         return FittedHyperGAT(settings, context, task, *trained)
 
+    def _schedule(self, n_texts: int, n_batches: int, epochs: int) -> Schedule:
+        settings = self.settings
+        # The loss is a mean, so this moves the embedding as far for each text at any batch size.
+        sparse_lr = (settings.embedding_lr or 0) * n_texts / n_batches
+        decay_steps = epochs * n_batches if settings.lr_milestones is None else math.inf
+        rates = (settings.lr, settings.weight_decay)
+        schedule = Schedule(*rates, epochs, settings.patience, sparse_lr, decay_steps)
+        return schedule.with_keywords(settings)
+
+    def _topics(self, vocabulary: Vocabulary, counts: Any, task: Task, seed: int) -> np.ndarray:
+        count, size = self.settings.topics, self.settings.topic_words
+        if count == "auto":
+            count = task.n_outputs if task.n_outputs > 1 else _TOPICS_SHOWN
+        if self.settings.lda == "full":
+            return fit_topics_in_full(counts, count, size, vocabulary.spellings)
+        return fit_topics(counts, count, size, seed)
+
+    def _pretrained_embedding(
+        self, context: TextContext, vocabulary: Vocabulary, tokens: Tokens
+    ) -> torch.Tensor:
+        """Return the terms' vectors. One that has none gets the commonest word's, such as "the"."""
+        source, width = self.settings.vectors, self.settings.width
+        vectors = context.word_vectors(source, vocabulary.spellings)
+        if vectors.shape[1] != width:
+            raise InputError(
+                f"With init='paper' the embedding starts from the vectors, but they have "
+                f"{vectors.shape[1]} numbers and width is {width}. Set width={vectors.shape[1]}."
+            )
+        vectors[~vectors.any(axis=1)] = context.word_vectors(source, _commonest(tokens, 1))
+        return torch.from_numpy(vectors)
+
     def _terms(self, tokens: Tokens) -> tuple[Vocabulary, Any]:
         """Return the vocabulary of the training texts, and their counts of its terms."""
         settings = self.settings
-        stop_words = STOP_WORDS if settings.stop_words == "english" else settings.stop_words or ()
+        named = settings.stop_words
+        listed = STOP_LISTS[named] if isinstance(named, str) else named or ()
+        stop_words = {*listed, *_commonest(tokens, settings.drop_commonest)}
+        least = (settings.min_count, settings.min_occurrences)
         for stops in (stop_words, ()) if self.lenient else (stop_words,):
-            if vocabulary := Vocabulary.fit(tokens, stops, settings.stemmer, settings.min_count):
+            if vocabulary := Vocabulary.fit(tokens, stops, settings.stemmer, *least):
                 return vocabulary, tokens.by_text() @ vocabulary.matrix(tokens.words)
         raise InputError(
             "The training texts have no words, or only stop words and rare ones. "
-            "Check that they are the right texts, or set stop_words=None and min_count=1."
+            "Check that they are the right texts, or set stop_words=None, min_count=1, "
+            "min_occurrences=1 and drop_commonest=0."
         )
+
+
+def _commonest(tokens: Tokens, count: int) -> list[str]:
+    totals = tokens.counts.sum(axis=0)
+    return [tokens.words[i] for i in np.argsort(-totals, kind="stable")[:count] if totals[i]]
+
+
+def _documents(
+    tokens: Tokens, vocabulary: Vocabulary, topics: np.ndarray, settings: HyperGATSettings
+) -> Documents:
+    return Documents.build(tokens, vocabulary, topics, settings.sentences, settings.max_words)
 
 
 @dataclass(frozen=True, eq=False)
@@ -230,7 +279,7 @@ class FittedHyperGAT:
         return raw._replace(prediction=self.task.link.predict(raw.prediction))
 
     def _documents(self, tokens: Tokens) -> Documents:
-        return Documents.build(tokens, self.vocabulary, self.topics, self.settings.sentences)
+        return _documents(tokens, self.vocabulary, self.topics, self.settings)
 
     def _on(self, device: torch.device) -> HyperGAT:
         if device not in self._networks:
