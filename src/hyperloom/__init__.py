@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from hyperloom import build, datasets, interop, io, negatives, nn, ops, spectral
+    from hyperloom import build, datasets, interop, io, negatives, nn, ops, papers, spectral
     from hyperloom import plot as plot
     from hyperloom.errors import InputError, Notice
     from hyperloom.estimators import (
@@ -75,11 +75,23 @@ __all__ = [
     "negatives",
     "nn",
     "ops",
+    "papers",
     "spectral",
 ]
 
 # `plot` is not in `__all__`, since `import *` must work without matplotlib.
-_SUBPACKAGES = {"build", "datasets", "interop", "io", "negatives", "nn", "ops", "plot", "spectral"}
+_SUBPACKAGES = {
+    "build",
+    "datasets",
+    "interop",
+    "io",
+    "negatives",
+    "nn",
+    "ops",
+    "papers",
+    "plot",
+    "spectral",
+}
 _HOMES = {
     "Hypergraph": "hypergraph",
     "InputError": "errors",

@@ -11,6 +11,8 @@ Examples
 
 from typing import Any
 
+__all__ = ["DHGNN", "HGNN", "HGNN_VISUAL", "HYPERGAT", "HYPERGAT_20NG", "HYPERGAT_MR"]
+
 _HGNN_NETWORK: dict[str, Any] = {
     "layers": 2,
     "dropout": 0.5,

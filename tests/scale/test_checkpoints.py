@@ -23,6 +23,9 @@ CASES = [(name, {}) for name in MODELS if name not in WITHOUT_CHECKPOINTS] + [
     ("hgnn", {"batch_size": 8}),
     ("hgnn", {"input_dropout": 0.3, "layers": 3}),
     ("hgnn", {"learn_edge_weights": True}),
+    ("hgnn", {"bias_first": True, "lr_milestones": [2, 5]}),
+    ("dhgnn", {"static_layer": "mean"}),
+    ("hypergat", {"embedding_lr": None, "lr_milestones": [2, 5]}),
 ]
 
 

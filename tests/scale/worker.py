@@ -101,6 +101,10 @@ CASES = {
     ),
     "hypergat": texts,
     "hypergat singly": partial(texts, batch_size=1),
+    "hypergat as published": partial(
+        texts, embedding_lr=None, weighted_mean=True, lr_milestones=[1]
+    ),
+    "bias first": partial(nodes, init="paper", bias_first=True, lr_milestones=[2]),
     "resumed": resumed,
     "resumed in batches": partial(resumed, batch_size=7, dropout=0.0),
     "from disk": from_disk,
