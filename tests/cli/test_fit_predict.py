@@ -39,7 +39,7 @@ def test_rows_that_only_neighbours_reach_are_counted(run, shop):
     missing = 150 - read("purchases.csv")["id"].nunique()
     summary = run(f"{FIT} --members purchases.csv --set structure_views=X").stdout
     for text in (summary, Path("run/report.html").read_text("utf-8")):
-        assert f"{missing} rows in none of the given hyperedges" in text
+        assert f"{missing} rows in none of your groups" in text
 
 
 def test_the_baseline_without_features_is_never_below_chance(run):
@@ -125,7 +125,7 @@ def test_views_are_joined_by_id_and_weighed(run, shop):
     summary = run(f"{FIT} --view photo=photo.csv --view noise=noise.npy").stdout
     weights = hl.load("run").view_weights_
     assert weights["photo"] > weights["table"] > weights["noise"]
-    assert f"weight {weights['photo']:.0%}" in summary
+    assert f"{weights['photo']:.0%} of the input" in summary
     assert "left out 'segment'" in summary
     assert "Pass --view noise=FILE" in run(f"{PREDICT} --view photo=photo.csv", 2).stderr
     run(f"{PREDICT} --view photo=photo.csv --view noise=new-noise.npy")
@@ -289,7 +289,10 @@ def test_the_demo_needs_no_connection(run, monkeypatch):
     monkeypatch.setattr(
         socket.socket, "connect", lambda *arguments: pytest.fail("it tried to connect")
     )
-    run("demo --out here")
+    printed = run("demo --out here").stdout
+    for text in (printed, Path("here/report.html").read_text("utf-8")):
+        assert "This data is generated" in text
+        assert "The groups and similar rows helped" in text
     metrics = json.loads(Path("here/metrics.json").read_text())
     assert metrics["test"]["accuracy"] > max(0.92, metrics["baseline"]["accuracy"])
     assert len(read("here/new-answers.csv")) == 200

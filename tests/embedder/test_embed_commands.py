@@ -48,7 +48,7 @@ def similar(capsys, row_id, k, run=OUT):
 
 def test_a_membership_list_is_enough(capsys):
     nodes, hyperedges = embed(members=["clubs.csv"])
-    assert "7 nodes and 2 hyperedges in 8 dimensions" in capsys.readouterr().out
+    assert "7 rows and 2 groups a vector of 8 numbers" in capsys.readouterr().out
     assert nodes.index.tolist() == ["007", "7", "ann", "bo", "cy", "dee", "eve"]
     assert hyperedges.pop("source").to_dict() == {"chess": "clubs", "golf": "clubs"}
     model = hl.load(OUT)

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import time
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 
@@ -12,6 +13,17 @@ import pytest
 
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
 --disable-component-update --disable-sync"""
+
+KEYS = {"Enter": "\ue007", "Escape": "\ue00c", "Up": "\ue013", "Right": "\ue014", "Down": "\ue015"}
+STROKE, CLIPBOARD = ("keyDown", "keyUp"), ["clipboardReadWrite", "clipboardSanitizedWrite"]
+
+
+def until(condition):
+    for _ in range(1_200):
+        if condition():
+            return
+        time.sleep(0.05)
+    pytest.fail("the browser never got there")
 
 
 class Browser:
@@ -58,6 +70,36 @@ class Browser:
     def search(self, text):
         self.run("document.getElementById('search').select()")
         self.devtools("Input.insertText", text=text)
+
+    def press(self, *keys):
+        strokes = [{"type": kind, "value": KEYS.get(k, k)} for k in keys for kind in STROKE]
+        self.call("/actions", actions=[{"type": "key", "id": "keyboard", "actions": strokes}])
+
+    def box(self, selector):
+        return self.run(f"document.querySelector({selector!r}).getBoundingClientRect()")
+
+    def focused(self, selector):
+        return self.run(f"document.activeElement === document.querySelector({selector!r})")
+
+    def copied_by(self, selector):
+        """Click a button, and return what a paste then gives."""
+        self.devtools("Browser.grantPermissions", permissions=CLIPBOARD)
+        self.click(selector)
+        status = f"{selector} ~ [role=status]"
+        until(lambda: self.texts(status)[0])
+        assert self.texts(status)[0] == "Copied."
+        return self.run("navigator.clipboard.readText()")
+
+    def saved_by(self, selector, path):
+        """Click a button that saves `path`, and return the file's content."""
+        path.parent.mkdir(exist_ok=True)
+        folder = str(path.parent.resolve())
+        self.devtools("Browser.setDownloadBehavior", behavior="allow", downloadPath=folder)
+        self.click(selector)
+        until(lambda: [*path.parent.iterdir()] == [path])
+        content = path.read_bytes()
+        path.unlink()
+        return content
 
     def hover(self, x, y):
         self.devtools("Input.dispatchMouseEvent", type="mouseMoved", x=x, y=y)

@@ -105,11 +105,13 @@ def test_one_label_a_class_gives_no_score(run):
     assert section("wanted").count("data-place") > 5
 
 
-def test_test_labels_reach_the_scores_alone(run):
+def test_test_labels_change_no_answer_and_no_advice(run):
     def beside_the_scores():
         run(f"{FIT} --split part")
-        page = PAGE.read_text("utf-8")
-        return page[page.index('<section id="weights">') :], section("curves")
+        parts = ("wanted", "doubts", "shares", "groups", "curves")
+        data = json.loads(re.search(r'id="atlas">(.*?)</script>', PAGE.read_text("utf-8"))[1])
+        answers = sorted(zip(data["ids"], data["said"], data["sure"], strict=True))
+        return [re.sub(r'data-place="\d+"', "", section(part)) for part in parts], answers
 
     edit(lambda table: table.assign(part=np.where(table.index >= 70, "test", "")))
     before = beside_the_scores()
@@ -124,24 +126,24 @@ def test_ids_stay_text_and_can_be_searched_and_hovered(run, browser):
     check_in(browser)
     shown = [*ODD_IDS[:6], f"{LONG_ID[:50]}…{LONG_ID[-50:]}", r"a\u202eb"]
     answers = pd.read_csv("run/predictions.csv", dtype=str)["prediction"]
-    for typed, expected, answer in zip([*ODD_IDS[:7], "U202"], shown, answers, strict=False):
+    for typed, expected, answer in zip([*ODD_IDS[:7], r"A\U202Eb"], shown, answers, strict=False):
         browser.search(typed)
         name, found, *_ = browser.texts("#card bdi")
         assert (name, found[:50]) == (expected, answer[:50])
 
     browser.search("row-4")
-    assert browser.texts("#matches small") == ["10 matches."]
+    assert browser.texts("#found") == ["No id is exactly that. 10 ids contain it:"]
     first = browser.texts("#matches button")[0]
     browser.click("#matches button")
-    ring = browser.run("document.getElementById('ring').getBoundingClientRect()")
+    ring = browser.box("#ring")
     browser.search("nobody")
-    assert (browser.texts("#matches"), browser.texts("#card")) == (["No such id."], [])
+    assert (browser.texts("#found"), browser.texts("#card")) == (["No such id."], [])
     browser.click("#points")
     browser.hover(ring["x"] + ring["width"] / 2, ring["y"] + ring["height"] / 2)
-    assert browser.texts("#card .id") == [first]
+    assert browser.texts("#tip .id") == [first]
 
     browser.click("#wanted a")
-    assert browser.texts("#card .id") == browser.texts("#wanted a")[:1]
+    assert browser.texts("#card > div .id") == browser.texts("#wanted a")[:1]
     browser.click("#legend button")
     assert len(browser.texts("#legend [aria-pressed=true]")) == 1
     assert browser.errors() == []
@@ -154,16 +156,16 @@ def test_the_page_says_when_search_covers_a_sample(run, browser, monkeypatch):
     check_in(browser)
     assert "Search covers only a sample of 50" in browser.texts("#map .note")[0]
     browser.search(browser.run("atlas.ids[49]"))
-    assert browser.texts("#card small") == ["Not among the rows that the map draws."]
+    assert browser.texts("#card .about") == ["Not among the rows that the map draws."]
     browser.search("nobody")
-    assert browser.texts("#matches") == ["No such id in the sample of 50 rows."]
+    assert browser.texts("#found") == ["No such id in the sample of 50 rows."]
 
 
 def test_a_membership_list_shows_its_isolated_nodes(run, browser):
     edit(lambda table: table[["id", "label"]])
     run(FIT)
     check_in(browser)
-    assert browser.texts("#hyperedges a")[:6] == ODD_IDS[:6]
+    assert browser.texts("#groups a")[:6] == ODD_IDS[:6]
     assert not set(browser.texts("#wanted a")) & set(ODD_IDS)
 
 
@@ -188,7 +190,7 @@ def test_hundreds_of_classes_fit_a_phone(run, browser):
     )
     run("fit many.parquet --label label --model hgnn --set epochs=40")
     check_in(browser)
-    assert browser.texts("#confusion tbody th")[12:] == ["all others"]
+    assert browser.texts("#confusion tbody bdi")[12:] == ["all others"]
     assert len(browser.texts(".by-class tbody tr")) == 300
 
 
@@ -221,6 +223,8 @@ def test_the_pages_of_numbers_and_tags_work(run, browser, labels, part, card):
     assert section(part)
     check_in(browser)
     browser.click("#worst a")
-    row, answer, _ = browser.texts("#card p")
-    assert row == browser.texts("#worst a")[0]
-    assert re.match(card, answer)
+    assert browser.texts("#card .id")[0] == browser.texts("#worst a")[0]
+    assert re.match(card, browser.texts("#card p")[0])
+    file = Path("saved/worst-errors.csv")
+    assert browser.saved_by("#worst [data-save]", file) == Path("run", file.name).read_bytes()
+    assert not Path("run/doubted-labels.csv").exists()

@@ -1,6 +1,9 @@
+import base64
+import gzip
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import communities
@@ -11,10 +14,11 @@ from sklearn.neighbors import KNeighborsClassifier
 import hyperloom as hl
 from hyperloom.learners.interface import Outputs
 from hyperloom.projection import project
-from hyperloom.report import doubts
+from hyperloom.report import doubts, listings, wording
 from hyperloom.report.confusion import class_scores, commonest_mistakes, confusion
 from hyperloom.report.curves import chart
 from hyperloom.report.highlights import runs
+from hyperloom.report.nearest import nearest_rows
 from hyperloom.report.sizes import histogram
 from hyperloom.report.suggestions import worth_labelling
 from hyperloom.text.explanation import Word
@@ -29,6 +33,16 @@ def test_the_verdict_knows_which_members_read_hyperedges():
     plain = ["logistic regression", "boosted trees", "random forest", "multi-layer perceptron"]
     assert len(model.leaderboard_) > 8
     assert model.model_.fitted.summary.plain_members == plain
+
+
+def test_members_are_described_by_what_they_read():
+    X, y, H = communities(60)
+    table = pd.DataFrame({"x": X[:, 0], "town": np.array(["a", "b", "c"])[y]})
+    model = hl.AutoClassifier(epochs=1).fit(table, y, hl.Hypergraph.from_incidence(H), np.arange(9))
+    reads = {member.name: member.reads for member in wording.members(model.model_, "accuracy")}
+    assert reads["logistic regression"] == "columns"
+    assert reads["boosted trees"] == "columns, shared values"
+    assert reads["label spreading"] == "groups, similar rows"
 
 
 @pytest.mark.parametrize("model", [hl.HGNNClassifier(dropout=0.0), hl.AutoClassifier(epochs=30)])
@@ -49,18 +63,18 @@ def test_class_scores_and_confusion_match_scikit_learn():
     truth, answers = np.random.default_rng(0).choice(4, (2, 300), p=[0.1, 0.4, 0.2, 0.3])
     judged = (truth, answers, np.array(list("abcde")))
     precision, recall, f1, rows = precision_recall_fscore_support(truth, answers)
-    found = [score[1:] for score in sorted(class_scores(*judged))]
-    assert_allclose(found, np.column_stack([rows, precision, recall, f1]))
+    found = class_scores(*judged)
+    assert [score.code for score in found] == np.argsort(f1).tolist()
+    assert_allclose([s[2:] for s in sorted(found)], np.column_stack([rows, precision, recall, f1]))
     counts = confusion_matrix(truth, answers)
-    assert_array_equal(confusion(*judged, 4).counts, counts)
-    merged = np.array([2, 0, 2, 1])
-    assert confusion(*judged, 2).names == ["b", "d"]
-    assert_array_equal(
-        confusion(*judged, 2).counts, confusion_matrix(merged[truth], merged[answers])
-    )
+    assert_array_equal(confusion(*judged, [], 4).counts, counts)
+    merged, two = np.array([0, 2, 2, 1]), confusion(*judged, [3, 3, 0, 1], 2)
+    assert two.names == ["a", "d"]
+    assert_array_equal(two.counts, confusion_matrix(merged[truth], merged[answers]))
     np.fill_diagonal(counts, 0)
-    label, answer = divmod(counts.argmax(), 4)
-    assert commonest_mistakes(*judged, 1) == [("abcd"[label], "abcd"[answer], counts.max())]
+    ((label, answer, places),) = commonest_mistakes(truth, answers, 1)
+    assert counts[label, answer] == counts.max() == len(places)
+    assert set(zip(truth[places], answers[places], strict=True)) == {(label, answer)}
 
 
 def planted(y, count):
@@ -115,6 +129,36 @@ def test_rows_worth_labelling_are_unsure_unlabelled_and_unlike():
         featureless=False,
     )
     assert worth_labelling(model, np.array([1]), 2).tolist() == [2, 5]
+
+
+def test_a_longer_list_to_label_starts_with_the_shorter_one():
+    rng = np.random.default_rng(0)
+    outputs = Outputs(rng.dirichlet([1, 1], 5_000), rng.normal(size=(5_000, 3)))
+    model = SimpleNamespace(
+        labels=SimpleNamespace(targets=np.full(5_000, -1)),
+        task=SimpleNamespace(classes=[0, 1]),
+        rows=SimpleNamespace(outputs=outputs),
+        featureless=False,
+    )
+    short, long = (worth_labelling(model, NO_ROWS, count).tolist() for count in (20, 100))
+    assert long[:20] == short
+    assert len(set(long)) == 100
+
+
+def test_a_list_too_long_for_the_page_is_cut_between_rows():
+    ids = [f"東京{number}" for number in np.random.default_rng(0).integers(10**9, size=2_000)]
+    data, n_rows = listings.packed_ids(ids, 2_000)
+    assert len(base64.b64decode(data)) <= 2_000
+    assert 200 < n_rows < 2_000
+    assert gzip.decompress(base64.b64decode(data)).decode().split("\n") == ids[:n_rows]
+
+
+def test_nearest_rows_skip_zero_vectors_and_keep_to_their_budget():
+    vectors = np.array([[1, 0], [0, 0], [3, 3], [2, 0], [-1, 0], [5, 0]], dtype=np.float32)
+    first, second = nearest_rows(vectors, np.arange(6), most_pairs=12)
+    assert first.rows.tolist() == [3, 5, 2, 4]
+    assert_allclose(first.cosines, [1, 1, 0.5**0.5, -1], rtol=1e-6)
+    assert second.rows.tolist() == []
 
 
 def test_highlights_mark_the_words_as_they_were_written():

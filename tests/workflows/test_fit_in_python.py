@@ -186,7 +186,7 @@ def test_saving_is_as_safe_as_the_command():
 def test_a_notebook_shows_the_report_in_a_frame():
     result = fit(out="run")
     start, page, end = result._repr_html_().rsplit('"', 2)
-    assert start.startswith('<iframe sandbox="allow-scripts"')
+    assert start.startswith('<iframe sandbox="allow-scripts allow-downloads"')
     assert end == "></iframe>"
     assert unescape(page) == Path("run/report.html").read_text()
 

@@ -90,7 +90,8 @@ def test_tags_through_every_command():
 
     said = answers["prediction"].str.get_dummies()[TEST]
     by_tag = presentation(from_lists.fitted).sections(from_lists.judged).content["by_tag"]
-    for tag, score, average in by_tag:
+    for score, average in by_tag:
+        tag = score.name
         assert_allclose(score.f1, f1_score(FLAGS[tag][TEST], said[tag]))
         assert_allclose(average, average_precision_score(FLAGS[tag][TEST], found[f"p_{tag}"][TEST]))
 

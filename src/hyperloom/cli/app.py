@@ -83,7 +83,7 @@ def demo(
     quiet: Quiet = False,
     force: Force = False,
 ) -> None:
-    """Fit and predict on handwritten digits, with no download."""
+    """Fit and predict on a generated shop's customers, with no download."""
     from hyperloom.cli.demo import run_demo
 
     run_demo(out, seed, device, quiet, force)
@@ -163,7 +163,7 @@ def fit(
     )
     result = fit_sources(sources._replace(table=table, **columns), options, keywords)
     print_fit(result)
-    say(f"Wrote {', '.join(result.files())} into {out}")
+    say(f"Wrote {', '.join(result.written_files())} into {out}")
 
 
 @command
@@ -223,7 +223,7 @@ def embed(
     with EmbedResult.folder(out, force, sources) as folder:
         (result := embed_sources(sources, keywords)).write(folder)
     print_embed(result)
-    say(f"Wrote {', '.join(result.files())} into {out}")
+    say(f"Wrote {', '.join(result.written_files())} into {out}")
 
 
 @command
@@ -248,7 +248,7 @@ def recommend(
     with RecommendResult.folder(out, force, sources) as folder:
         (result := recommend_sources(sources, k, member_time, keywords)).write(folder)
     print_recommend(result)
-    say(f"Wrote {', '.join(result.files())} into {out}")
+    say(f"Wrote {', '.join(result.written_files())} into {out}")
 
 
 @command
@@ -288,7 +288,7 @@ def cluster(
     from hyperloom.cli.groups import print_clusters
 
     print_clusters(result)
-    say(f"Wrote {', '.join(result.files())} into {out}")
+    say(f"Wrote {', '.join(result.written_files())} into {out}")
 
 
 @command
@@ -313,7 +313,7 @@ def rank(
     from hyperloom.cli.groups import print_ranking
 
     print_ranking(result)
-    say(f"Wrote {', '.join(result.files())} into {out}")
+    say(f"Wrote {', '.join(result.written_files())} into {out}")
 
 
 @command

@@ -30,7 +30,7 @@ def print_ranking(result: Result) -> None:
 
 
 def _print(result: Result, table: list[list[str]], headline: str, reason: str) -> None:
-    describe(result, counted(len(result.inputs.ids), "node"))
+    describe(result, counted(len(result.inputs.ids), "row"))
     if table:
         say()
         say_table(table)

@@ -21,7 +21,7 @@ _WITHOUT_MEMBERSHIPS = {
 
 
 def print_recommend(result: RecommendResult) -> None:
-    describe(result, counted(len(result.inputs.ids), "node"))
+    describe(result, counted(len(result.inputs.ids), "row"))
     say()
     made = counted(len(result.recommendations), "recommendation")
     say(f"Made {made} ({result.metrics['seconds']:.1f} s)")

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from traceback import clear_frames
-from typing import Any
+from typing import Any, BinaryIO
 
 import pandas as pd
 import pyarrow as pa
@@ -18,6 +18,7 @@ from hyperloom.io.cells import Cells, holds_numbers, holds_text, matching
 
 _FORMULA = r"(?s)(?:[\t\r]|\s*[-+=@]).*"
 _HARMLESS = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[-+]"
+_SPLITS_IN_SHEET = r'(?s)".*|.*[\t\r\n].*'
 _XLSX_ROWS, _XLSX_COLUMNS, _XLSX_CHARACTERS = 1_048_575, 16_384, 32_767
 
 
@@ -33,16 +34,39 @@ def write_table(frame: pd.DataFrame, path: str | Path, exact_copy: str | None = 
     If a CSV file cannot keep every value as it is, a notice points to the file `exact_copy`.
     """
     check_ending(path := Path(path))
+    table, write = _as_arrow(frame), _WRITERS[path.suffix.lower()]
+    if write is _write_csv:
+        table, count = _without_formulas(table)
+        if count:
+            exact = f"use {exact_copy}" if exact_copy else "write .parquet or .xlsx"
+            notify(
+                f"Put an apostrophe before {counted(count, 'cell')} in {path.name} that a "
+                f"spreadsheet would run as a formula. For the exact values, as a join needs them, "
+                f"{exact}."
+            )
+    write(table, path)
+
+
+def csv_bytes(frame: pd.DataFrame) -> bytes:
+    """Return what `write_table` would write into a CSV file."""
+    _fill_csv(file := io.BytesIO(), _without_formulas(_as_arrow(frame))[0], ",")
+    return file.getvalue()
+
+
+def guarded_lines(texts: pd.Series) -> str:
+    """Return one text on each line, so that each stays one cell of text when pasted in a sheet."""
+    cells = _guarded(pa.array(texts, pa.string()))[0]
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
+    return "\n".join(pc.if_else(matching(cells, _SPLITS_IN_SHEET), quoted, cells).to_pylist())
+
+
+def _as_arrow(frame: pd.DataFrame) -> pa.Table:
     columns = [pa.array(values) for _, values in frame.items()]
     columns = [
         cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
         for cells in columns
     ]
-    table = pa.table(columns, names=[str(name) for name in frame.columns])
-    write = _WRITERS[path.suffix.lower()]
-    if write is _write_csv:
-        table = _without_formulas(table, path.name, exact_copy)
-    write(table, path)
+    return pa.table(columns, names=[str(name) for name in frame.columns])
 
 
 def _write_parquet(table: pa.Table, path: Path) -> None:
@@ -57,29 +81,27 @@ def _write_json_lines(table: pa.Table, path: Path) -> None:
 
 
 def _write_csv(table: pa.Table, path: Path) -> None:
-    separator = "\t" if path.suffix.lower() == ".tsv" else ","
     with path.open("wb") as file:
-        for part in ([pa.array([name]) for name in table.column_names], table.columns):
-            # Arrow quotes all text or none.
-            quote = any(holds_text(c) and matching(c, r'(?s).*[",\t\r\n].*').any() for c in part)
-            options = pyarrow.csv.WriteOptions(
-                include_header=False,
-                delimiter=separator,
-                quoting_style="needed" if quote else "none",
-            )
-            pyarrow.csv.write_csv(pa.table(part, names=table.column_names), file, options)
+        _fill_csv(file, table, "\t" if path.suffix.lower() == ".tsv" else ",")
 
 
-def _without_formulas(table: pa.Table, name: str, exact_copy: str | None) -> pa.Table:
+def _fill_csv(file: BinaryIO, table: pa.Table, separator: str) -> None:
+    for part in ([pa.array([name]) for name in table.column_names], table.columns):
+        # Arrow quotes all text or none.
+        quote = any(holds_text(c) and matching(c, r'(?s).*[",\t\r\n].*').any() for c in part)
+        options = pyarrow.csv.WriteOptions(
+            include_header=False,
+            delimiter=separator,
+            quoting_style="needed" if quote else "none",
+        )
+        pyarrow.csv.write_csv(pa.table(part, names=table.column_names), file, options)
+
+
+def _without_formulas(table: pa.Table) -> tuple[pa.Table, int]:
+    """Also return how many cells were changed."""
     guarded = [_guarded(cells) for cells in (pa.array(table.column_names), *table.columns)]
     (header, *columns), counts = zip(*guarded, strict=True)
-    if count := sum(counts):
-        exact = f"use {exact_copy}" if exact_copy else "write .parquet or .xlsx"
-        notify(
-            f"Put an apostrophe before {counted(count, 'cell')} in {name} that a spreadsheet "
-            f"would run as a formula. For the exact values, as a join needs them, {exact}."
-        )
-    return pa.table(columns, names=header.to_pylist())
+    return pa.table(columns, names=header.to_pylist()), sum(counts)
 
 
 def _guarded(cells: Cells) -> tuple[Cells, int]:

@@ -47,6 +47,13 @@ class Plan(NamedTuple):
     prior: float = 1.0
     """Its weight, relative to the others', before any held-out row is seen."""
 
+    @property
+    def sources(self) -> tuple[str, ...]:
+        """Which it reads of "features", "given" and "built" hyperedges, and shared "values"."""
+        parts = [part for part in ("given", "built") if self.reads in (part, "all", "both")]
+        own, shared = self.kind != "spreading", self.kind == "boosted"
+        return (*["features"] * own, *parts, *["values"] * shared)
+
 
 class _Trial(NamedTuple):
     """A member's last fit, its predictions for all folds, and the time that they took."""
@@ -166,6 +173,7 @@ class FittedBlend:
             curves={name: part.curves[""] for name, part in parts.items() if part.curves},
             members=self.standings,
             plain_members=[name for name, plan in self.plans.items() if plan.reads == "none"],
+            member_sources={name: plan.sources for name, plan in self.plans.items()},
         )
 
     def outputs(self, device: torch.device, rows: np.ndarray | None = None) -> Outputs:

@@ -69,6 +69,8 @@ class Summary(NamedTuple):
     """Each member's validation scores, its share of the weight and its seconds."""
     plain_members: Sequence[str] = ()
     """The members that read no hyperedge."""
+    member_sources: Mapping[str, Sequence[str]] = {}
+    """What each member reads, as far as the fit has it. See `Plan.sources`."""
     notes: Sequence[tuple[str, str]] = ()
     """Structure of the model's own, as titles and descriptions."""
 

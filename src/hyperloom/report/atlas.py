@@ -4,54 +4,99 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
 from hyperloom.display import LONGEST, opening, shown
 from hyperloom.model import Model
 from hyperloom.projection import project
-from hyperloom.report.judged import largest
+from hyperloom.report.judged import Judged, largest
+from hyperloom.report.nearest import Nearest, nearest_rows
 from hyperloom.report.presentations import presentation
 from hyperloom.report.presentations.interface import Coloring
 
 MOST_DRAWN, MOST_SEARCHED, MOST_BYTES = 4_000, 100_000, 3_500_000
-_MOST_KEYS, _MOST_GROUPS = 20, 3
-_GRID = 2_000
+FEW_PAIRS, MANY_PAIRS = 40_000_000, 400_000_000
+"""How many pairs of rows are compared to name the most similar ones."""
+_MOST_KEYS, _MOST_GROUPS = 30, 3
+_GRID = 9_999
 
 
-def atlas(model: Model, pinned: Sequence[int], coloring: Coloring | None = None) -> dict[str, Any]:
+def atlas(
+    model: Model,
+    pinned: Sequence[int],
+    coloring: Coloring | None = None,
+    judged: Judged | None = None,
+    most_pairs: int = FEW_PAIRS,
+) -> dict[str, Any]:
     """Return a random sample of the rows that starts with the `pinned` ones, column by column.
 
-    Search covers all of `ids`. Only the first rows are drawn, and have `x`, `y` and `notes`.
+    Search covers all of `ids`. Only the first rows are drawn, and have `x`, `y`, `notes` and
+    `keys`. Likewise, only the first have their `nearest`.
     """
     n_rows, first = len(model.rows.ids), np.array(list(dict.fromkeys(pinned)), dtype=int)
     rows = np.random.default_rng(0).choice(n_rows, min(n_rows, MOST_SEARCHED), replace=False)
     rows = np.append(first, rows[~np.isin(rows, first)])[:MOST_SEARCHED]
-    drawn = rows[:MOST_DRAWN]
-    x, y = np.round(_GRID * project(model.rows.outputs.embedding[drawn])).astype(int).T.tolist()
-    ids = [shown(node) for node in model.rows.ids[rows]]
-    columns = {"ids": ids, "x": x, "y": y, "notes": _notes(model, drawn)}
-    fixed = {"total": n_rows, "longest": LONGEST, "classes": [], "keys": []}
-    if model.task:
+    drawn, vectors, ids = rows[:MOST_DRAWN], model.rows.outputs.embedding, model.rows.ids
+    x, y = np.round(_GRID * project(vectors[drawn])).astype(int).T.tolist()
+    exact = [str(node) for node in ids[rows]]
+    columns: dict[str, Any] = {"ids": list(map(shown, exact)), "x": x, "y": y}
+    columns["altered"] = [at for at, node in enumerate(exact) if node != columns["ids"][at]]
+    columns["notes"] = _notes(model, drawn)
+    fixed = {"total": n_rows, "longest": LONGEST, "legend": []}
+    if judged is not None:
         view = presentation(model)
-        coloring, columns = view.coloring(), columns | view.cards(rows)
+        coloring, cards = view.coloring(), view.cards(rows, judged)._asdict()
+        fixed["names"] = _short(cards.pop("names"))
+        columns |= cards
+    elif coloring:
+        fixed["names"], columns["said"] = _short(coloring.names), coloring.answers[rows].tolist()
     if coloring:
-        answers = coloring.answers[rows]
-        columns["answers"] = answers.tolist()
-        # Thousands of classes get shorter names, so that these leave room for the rows.
-        longest = min(LONGEST, max(2, MOST_BYTES // 30 // len(coloring.names)))
-        fixed["classes"] = [shown(name, longest) for name in coloring.names]
-        fixed["keys"] = largest(np.bincount(answers[:MOST_DRAWN]), _MOST_KEYS).tolist()
-        fixed |= {"meaning": coloring.meaning, "ordered": coloring.ordered}
-    while (size := len(as_json(fixed | columns))) > MOST_BYTES and len(columns["ids"]) > 1:
-        kept = int(0.9 * len(columns["ids"]) * MOST_BYTES / size)
+        columns["keys"], legend = _legend(coloring, drawn)
+        fixed |= legend
+
+    nearest = nearest_rows(vectors, rows, most_pairs)
+    while True:
+        data = fixed | columns | _named(nearest, rows[: len(columns["ids"])], ids)
+        if (size := len(as_json(data))) <= MOST_BYTES or len(columns["ids"]) <= 1:
+            return data
+        share = 0.95 * MOST_BYTES / size
+        kept, nearest = int(share * len(columns["ids"])), nearest[: int(share * len(nearest))]
         columns = {name: column[:kept] for name, column in columns.items()}
-    return fixed | columns
 
 
 def as_json(data: dict[str, Any]) -> Markup:
     """Return ASCII that cannot end the script element that holds it."""
     return htmlsafe_json_dumps(data, separators=(",", ":"))
+
+
+def _short(names: Sequence[Any]) -> list[str]:
+    """Thousands of classes get shorter names, so that these leave room for the rows."""
+    longest = min(3 * LONGEST, max(2, MOST_BYTES // 30 // max(len(names), 1)))
+    return [shown(name, longest) for name in names]
+
+
+def _legend(coloring: Coloring, drawn: np.ndarray) -> tuple[list[int], dict[str, Any]]:
+    """Return each drawn row's place in the legend, or -1 for the rare answers, and the legend."""
+    answers = coloring.answers[drawn]
+    codes = largest(np.bincount(answers), _MOST_KEYS)
+    legend = {"legend": _short([coloring.names[code] for code in codes])}
+    levels = (codes / max(len(coloring.names) - 1, 1)).tolist() if coloring.ordered else None
+    keys = pd.Index(codes).get_indexer(answers).tolist()
+    return keys, legend | {"meaning": coloring.meaning, "levels": levels}
+
+
+def _named(nearest: list[Nearest], rows: np.ndarray, ids: np.ndarray) -> dict[str, Any]:
+    """Refer to each similar row by its place among `rows`, or else by its id."""
+    places = {row: place for place, row in enumerate(rows.tolist())}
+    return {
+        "nearest": [
+            [places[row] if row in places else shown(ids[row]) for row in one.rows.tolist()]
+            for one in nearest
+        ],
+        "cosines": [np.round(1000 * one.cosines).astype(int).tolist() for one in nearest],
+    }
 
 
 def _notes(model: Model, rows: np.ndarray) -> list[str]:

@@ -6,12 +6,12 @@ import pandas as pd
 
 from hyperloom.errors import counted
 from hyperloom.model import Model
+from hyperloom.report.listings import LISTED
 from hyperloom.report.page import render
 from hyperloom.report.reading import Reading
 
-_SHOWN = 100
 _FALSE_GROUPS = {
-    "sized": "random nodes",
+    "sized": "random rows",
     "motif": "chains of neighbours",
     "clique": "a known group with one member replaced",
     "swapped": "the group itself with one member swapped",
@@ -48,6 +48,7 @@ def auc_rows(metrics: dict[str, Any]) -> list[list[str]]:
 def rank_page(
     name: str, reading: Reading, model: Model, metrics: dict[str, Any], candidates: pd.DataFrame
 ) -> str:
+    new = candidates[candidates["score"] < 1].sort_values("score", ascending=False, kind="stable")
     return render(
         "ranker.html",
         model,
@@ -57,5 +58,6 @@ def rank_page(
         count=len(candidates),
         verdict=rank_verdict(metrics),
         aucs=auc_rows(metrics),
-        best=candidates[candidates["score"] < 1].nlargest(_SHOWN, "score").to_dict("records"),
+        best=new[:LISTED].to_dict("records"),
+        new=new[["group", "score"]],
     )

@@ -45,4 +45,5 @@ def cluster_page(name: str, reading: Reading, model: Model, metrics: dict[str, A
         found=metrics,
         verdict=cluster_verdict(metrics),
         clusters=list(zip(clusters, typical, strict=True)),
+        answers=answers,
     )

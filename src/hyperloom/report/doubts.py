@@ -28,6 +28,8 @@ class Doubts(NamedTuple):
     rows: np.ndarray
     likelier: np.ndarray
     examined: int
+    unchecked: int
+    """How many of those could not be doubted, since their classes have too few labels."""
 
 
 def doubted_labels(model: Model) -> Doubts:
@@ -52,9 +54,10 @@ def doubted_labels(model: Model) -> Doubts:
     # A rare class that is hard to tell from a common one would otherwise be doubted whole.
     usual = pd.Series(doubt[:n_random]).groupby(labels[:n_random]).median()
     doubt -= usual.reindex(labels, fill_value=0).to_numpy()
-    doubt[np.bincount(model.labels.targets + 1)[labels + 1] < _FEWEST_IN_CLASS] = 0
+    rare = np.bincount(model.labels.targets + 1)[labels + 1] < _FEWEST_IN_CLASS
+    doubt[rare] = 0
     worst = np.argsort(-doubt, kind="stable")[: np.count_nonzero(doubt > np.log(_ODDS))]
-    return Doubts(rows[worst], logits[worst].argmax(axis=1), len(rows))
+    return Doubts(rows[worst], logits[worst].argmax(axis=1), len(rows), int(rare.sum()))
 
 
 def _examined(model: Model) -> tuple[np.ndarray, int]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 if TYPE_CHECKING:
     from hyperloom.tasks import Task
@@ -28,6 +29,14 @@ class Judged(NamedTuple):
         """`labels` are those of all rows, and `prediction` is that of `rows`."""
         truth = task.encode(labels[rows], None, "The label")
         return cls(rows, labels[rows], truth, prediction, task.decisions(prediction))
+
+    def all_ids(self, fitted: np.ndarray) -> np.ndarray:
+        """Return the ids that `rows` refer to."""
+        return np.append(fitted, np.array(self.later_ids, dtype=object))
+
+    def places(self, rows: np.ndarray) -> np.ndarray:
+        """Return where each of `rows` is among the judged ones, or -1."""
+        return pd.Index(self.rows).get_indexer(rows)
 
 
 def largest(sizes: np.ndarray, most: int) -> np.ndarray:

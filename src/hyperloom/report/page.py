@@ -2,6 +2,8 @@
 
 import base64
 import hashlib
+import re
+from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any
 
@@ -12,18 +14,22 @@ from hyperloom import __version__
 from hyperloom.display import opening, shown
 from hyperloom.errors import counted
 from hyperloom.model import Model
-from hyperloom.report import wording
-from hyperloom.report.atlas import as_json, atlas
+from hyperloom.report import listings, wording
+from hyperloom.report.atlas import FEW_PAIRS, MANY_PAIRS, as_json, atlas
 from hyperloom.report.curves import learning_curves
 from hyperloom.report.highlights import highlighted_texts
 from hyperloom.report.judged import Judged
 from hyperloom.report.presentations import overview, presentation, shown_metrics
-from hyperloom.report.presentations.interface import LISTED
-from hyperloom.report.reading import Reading
-from hyperloom.report.scores import TITLES, brief, score_text
+from hyperloom.report.presentations.interface import Coloring, Sections
+from hyperloom.report.reading import NO_IDS, Reading
+from hyperloom.report.scores import TITLES, brief, percent, probability, score_text
 from hyperloom.report.sizes import hyperedge_sizes
 from hyperloom.report.verdict import verdict
 from hyperloom.tasks.scores import LOWER_IS_BETTER
+
+# Each is joined in this order, so a later one may use or override an earlier one.
+_STYLES = ("page", "verdict", "tables", "matrix", "charts", "map", "words", "print")
+_SCRIPTS = ("elements", "lists", "marks", "map", "zoom", "card", "search", "navigation")
 
 
 def fit_page(
@@ -32,26 +38,34 @@ def fit_page(
     model: Model,
     metrics: dict[str, Any],
     judged: Judged,
+    own: Sections,
+    data_note: str = "",
 ) -> str:
-    """Return the report of a model that has just been fitted on the table `name`."""
-    view, n_fitted = presentation(model), len(model.rows.ids)
-    own, texts = view.sections(judged), highlighted_texts(model) if model.reads_texts else []
+    """Return the report of a model that has just been fitted on the table `name`.
+
+    `own` is what its presentation made of the `judged` rows.
+    """
+    texts = highlighted_texts(model) if model.reads_texts else []
+    listed = (row for one in own.lists.values() for row in one.rows[: listings.LISTED])
+    named = (*listed, *own.rows, *(text.row for text in texts))
     return render(
         "fit.html",
         model,
-        pinned=[row for row in own.rows if row < n_fitted] + [text.row for text in texts],
-        later_ids=judged.later_ids,
+        pinned=[row for row in named if row < len(model.rows.ids)],
+        judged=judged,
         name=name,
+        data_note=data_note,
         reading=reading,
         metrics=metrics,
         overview=overview(model),
         verdict=verdict(model, metrics),
-        cautions=view.cautions(judged),
+        cautions=presentation(model).cautions(judged),
         scores=shown_metrics(model, metrics["metric"]),
         bar_shares=_bar_shares,
         lower_is_better=LOWER_IS_BETTER,
         n_judged=len(judged.rows),
         texts=texts,
+        lists=own.lists,
         own_template=own.template,
         **own.content,
     )
@@ -59,17 +73,41 @@ def fit_page(
 
 def embedder_page(name: str, reading: Reading, model: Model) -> str:
     """Return the report of an `Embedder`. See `fit_page`."""
-    return render("embedder.html", model, pinned=[], name=name, reading=reading)
+    return render("embedder.html", model, [], most_pairs=MANY_PAIRS, name=name, reading=reading)
 
 
-def render(template: str, model: Model, pinned: list[int], **sections: Any) -> str:
+def render(
+    template: str,
+    model: Model,
+    pinned: list[int],
+    coloring: Coloring | None = None,
+    judged: Judged | None = None,
+    most_pairs: int = FEW_PAIRS,
+    **sections: Any,
+) -> str:
     """Fill a template. The map has the `pinned` rows, so that `sections` can link to them."""
     if not model.reads_texts:
-        isolated = np.flatnonzero(model.context.structure.isolated())[:LISTED].tolist()
-        pinned = [*pinned, *isolated]
+        isolated = np.flatnonzero(model.context.structure.isolated())
+        pinned = [*pinned, *isolated[: listings.NAMED]]
         groups = wording.weighted_groups(model)
         sections |= {"groups": groups, "sizes": hyperedge_sizes(model), "isolated": isolated}
-        sections["left_out"] = wording.left_out_of_given(model)
+        sections["ungrouped"] = wording.rows_in_no_given_group(model)
+    data = atlas(model, pinned, coloring, judged, most_pairs)
+    page = _environment().get_template(template)
+    return page.render(
+        sections,
+        model=model,
+        ids=model.rows.ids if judged is None else judged.all_ids(model.rows.ids),
+        numbered=NO_IDS in sections["reading"]["Columns"],
+        curves=learning_curves(model),
+        atlas=data,
+        places=dict(zip(dict.fromkeys(pinned), range(len(data["ids"])), strict=False)),
+        style=_joined("styles/{}.css", _STYLES),
+        script=_joined("scripts/{}.js", _SCRIPTS),
+    )
+
+
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -78,33 +116,27 @@ def render(template: str, model: Model, pinned: list[int], **sections: Any) -> s
         lstrip_blocks=True,
     )
     environment.filters |= {"shown": shown, "opening": opening, "counted": counted}
-    environment.filters |= {"percent": _percent, "grouped": "{:,}".format, "brief": brief}
-    environment.filters |= {"json": as_json, "digest": _digest}
-    assets = files(__package__) / "templates"
-    return environment.get_template(template).render(
-        sections,
-        model=model,
-        wording=wording,
-        titles=TITLES,
-        score_text=score_text,
-        curves=learning_curves(model),
-        atlas=atlas(model, pinned, sections.get("coloring")),
-        places={row: place for place, row in enumerate(dict.fromkeys(pinned))},
-        listed=LISTED,
-        version=__version__,
-        style=(assets / "report.css").read_text("utf-8"),
-        script=(assets / "map.js").read_text("utf-8"),
-    )
+    environment.filters |= {"percent": percent, "probability": probability, "brief": brief}
+    environment.filters |= {"extent": "{:.1%}".format, "grouped": "{:,}".format}
+    environment.filters |= {"json": as_json, "digest": _digest, "headings": _headings}
+    environment.globals |= {"wording": wording, "listings": listings, "titles": TITLES}
+    environment.globals |= {"score_text": score_text, "version": __version__}
+    return environment
+
+
+def _joined(pattern: str, names: Sequence[str]) -> str:
+    return "\n".join((files(__package__) / pattern.format(n)).read_text("utf-8") for n in names)
+
+
+def _headings(html: str) -> list[tuple[str, str]]:
+    """Return the id and the title of each section. Users' text is escaped, so it cannot match."""
+    return re.findall(r'<section id="(\w+)">\s*<h2>([^<]+)</h2>', html)
 
 
 def _bar_shares(metric: str, scores: list[float]) -> list[float]:
     """Return the lengths of some scores' bars. Errors have no bound, so the worst fills one."""
     full = max(scores) or 1 if metric in LOWER_IS_BETTER else 1
     return [max(score / full, 0) for score in scores]
-
-
-def _percent(share: float, digits: int = 1) -> str:
-    return f"{share:.{digits}%}"
 
 
 def _digest(source: str) -> str:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 Reading: TypeAlias = dict[str, list[list[str]]]
 
+NO_IDS = ["id", "none, so the ids are row numbers, from 0"]
 _READINGS = {
     "number": "numbers",
     "date": "dates",
@@ -31,10 +32,12 @@ def how_read(model: "Model", roles: Mapping[str, str], repairs: list[str]) -> Re
     """`roles` says what each column that is no feature was used for."""
     encoders = {} if model.reads_texts else model.context.views.given
     notes = [*map(list, model.fitted.summary.notes)]
+    numbered = [NO_IDS] * ("id" not in roles.values())
+    groups = {"Words": notes} if model.reads_texts else {"Groups": _structure(model)}
     return {
-        "Columns": _columns(roles, encoders) + _pretrained(model),
+        "Columns": numbered + _columns(roles, encoders) + _pretrained(model),
         "Repairs": [[line] for line in (*repairs, *_filled_gaps(encoders))],
-        "Structure": notes if model.reads_texts else _structure(model),
+        **groups,
     }
 
 
@@ -81,18 +84,19 @@ def _filled_gaps(encoders: Mapping[str, Encoder]) -> list[str]:
 def _structure(model: "Model") -> list[list[str]]:
     groups = wording.weighted_groups(model).values()
     rows = [
-        [title, what, f"weight {share:.0%}" * (len(groups) > 1)] for title, what, share in groups
+        [title, what + f", {share:.0%} of a row's links" * (len(groups) > 1)]
+        for title, what, share in groups
     ]
     if shares := model.rows.outputs.edge_attention:
         attention = ", ".join(f"{kind} {share:.0%}" for kind, share in shares.items())
-        rows.append(["dynamic", f"rebuilt in each layer; attention to {attention}", ""])
-    if model.context.n_isolated:
-        rows.append(["isolated", f"{counted(model.context.n_isolated, 'row')} in no hyperedge", ""])
+        rows.append(["dynamic", f"groups are rebuilt in each layer; attention to {attention}"])
+    if count := model.context.n_isolated:
+        rows.append(["alone", f"{counted(count, 'row')} in no group"])
     if model.task and (count := model.n_unreached):
-        reason = "no label reaches them, so they got the average of the labels"
-        rows.append(["unreached", f"{counted(count, 'row')}: {reason}", ""])
-    if left_out := wording.left_out_of_given(model):
-        rows.append(["left out", left_out, ""])
+        reason = "no group leads from them to a label, so they got the average of the labels"
+        rows.append(["unreached", f"{counted(count, 'row')}: {reason}"])
+    if ungrouped := wording.rows_in_no_given_group(model):
+        rows.append(["no group", ungrouped])
     if residual := model.context.structure.residual:
-        rows.append(["residual", f"each row keeps {residual:.0%} of its own values", ""])
+        rows.append(["own values", f"a row keeps {residual:.0%}, and takes the rest from others"])
     return rows

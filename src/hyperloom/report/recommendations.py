@@ -18,16 +18,16 @@ _EXAMPLES, _GROUPS = 8, 5
 def verdict(metrics: dict[str, Any]) -> tuple[int, str, str]:
     """Return 1, 0 or -1 for good, open or bad, a headline, and how the scores came about."""
     if (found := metrics["validation"]) is None:
-        reason = "No membership was held out. That takes nodes that are in two groups or more."
+        reason = "No membership was held out. That takes rows that are in two groups or more."
         return 0, "There is no score", reason
     which = "the latest of each" if metrics["held_out"] == "latest" else "drawn at random"
     method = (
-        f"{counted(found['memberships'], 'membership')} of {counted(found['nodes'], 'node')} were "
-        f"held out, {which}. Recall is the share of a node's that came back in its top "
-        f"{metrics['at']}. NDCG also rewards a high rank."
+        f"{counted(found['memberships'], 'membership')} of {counted(found['nodes'], 'row')} were "
+        f"held out, {which}. Recall is the share of a row's held-out groups that came back "
+        f"in its top {metrics['at']}. The verdict goes by NDCG, which also rewards a high rank."
     )
     if found["nodes"] < _FEWEST_NODES:
-        return 0, "Too few nodes to judge the recommendations", method
+        return 0, "Too few rows to judge the recommendations", method
     if found["ndcg"] > _CLEAR_GAIN * metrics["baseline"]["ndcg"]:
         return 1, "Better than recommending the most popular groups", method
     return -1, "Hardly better, or worse, than recommending the most popular groups", method
@@ -69,6 +69,7 @@ def recommender_page(
         verdict=verdict(metrics),
         scores=score_rows(metrics),
         examples=examples,
+        found=found,
         most=_GROUPS,
         counts=list(found["group"].value_counts().items()),
     )

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from hyperloom.errors import counted
 from hyperloom.io.tables import listed
 from hyperloom.report.scores import TITLES, score_text
+from hyperloom.report.wording import source_names
 
 if TYPE_CHECKING:
     from hyperloom.model import Model
@@ -43,7 +44,7 @@ def verdict(model: "Model", metrics: dict[str, Any]) -> Verdict:
     elif "members" not in metrics and "as new rows" not in how[0]:
         how[0] += " They also chose the model's settings, which flatters it a little."
     if count := metrics.get("later_rows"):
-        how.append(f"Left out of the fit, and answered as new: {counted(count, 'later row')}.")
+        how.append(f"After the fit, it answered {counted(count, 'later row')} as new.")
     if scores[metric] is None:
         cause = f"Their labels are too few or too alike to work out the {TITLES[metric]}."
         return Verdict(0, f"There is no score for {rows}", [cause, *warnings, *how])
@@ -98,25 +99,28 @@ def _baseline(model: "Model", name: str) -> str:
 
 
 def _groups(model: "Model", metrics: dict[str, Any]) -> list[str]:
-    if model.reads_texts:
-        them = "the groups of words"
-    else:
-        structure = model.context.structure
-        given, groups = structure.given_groups, structure.hypergraph.groups
-        built = {
-            structure.origin(g.start, -1).kind for g in groups[len(given) :] if g.stop > g.start
-        }
-        shared, near = bool(given or built - {"neighbors"}), "neighbors" in built
-        them = " and ".join(["the groups"] * shared + ["similar rows"] * near) or "similar rows"
+    names = source_names(model)
+    them = " and ".join(names[one] for one in ("given", "built") if one in names) or "similar rows"
+    them = them.replace("groups", "the groups")
     if (found := metrics["gain"]["from_groups"]) is None:
-        return [] if "members" in metrics else [f"--model auto would test whether {them} help."]
+        advice = f"Fit with --model auto to test whether {them} help."
+        return [] if "members" in metrics else [advice]
     elsewhere = metrics["test"] and not model.featureless
     where = f" on {counted(found['rows'], 'held-out row')}" if elsewhere else ""
     subject = f"Compared with itself without them{where}, the model is"
     if model.featureless:
         subject = "They are all that the model reads. Compared with a guess, it is"
     answer = _HELPED[_sign(found)].format(them=them, Them=them.capitalize())
-    return [f"{answer}. {_difference(found, metrics['metric'], subject)}"]
+    return [f"{answer}. {_difference(found, metrics['metric'], subject)}{_still_read(model)}"]
+
+
+def _still_read(model: "Model") -> str:
+    """Say what of other rows the side without groups reads, since that narrows the gap."""
+    summary = model.fitted.summary
+    read = {source for name in summary.plain_members for source in summary.member_sources[name]}
+    if "values" in read & source_names(model).keys():
+        return " Either way, it learns from rows that share a value in a column."
+    return ""
 
 
 def _giveaways(names: list[str]) -> list[str]:

@@ -22,6 +22,7 @@ from hyperloom.io.tables.labels import read_split
 from hyperloom.io.tables.targets import TASK_NAMES, read_target
 from hyperloom.io.tables.values import read_features
 from hyperloom.report.judged import Judged
+from hyperloom.report.listings import DOUBTED, ERRORS, TO_LABEL
 from hyperloom.workflows.choices import choose, choose_model
 from hyperloom.workflows.in_memory import take_sources
 from hyperloom.workflows.inputs import Inputs, open_table, read_inputs, read_texts
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from hyperloom.estimators.predictors import Predictor
     from hyperloom.learners.interface import Outputs
     from hyperloom.model import Model
+    from hyperloom.report.presentations.interface import Sections
 
 
 class FitOptions(NamedTuple):
@@ -72,9 +74,12 @@ class FitResult(Result):
     marks: np.ndarray
     """What ``--split`` says of each row."""
     later: LaterRows | None
+    data_note: str = ""
+    """What a reader of the page must know of the data, such as that it is generated."""
 
     command = "fit"
     table_files = ("predictions.csv", "predictions.parquet", "embeddings.parquet")
+    list_files = (TO_LABEL, DOUBTED, ERRORS)
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
@@ -95,10 +100,25 @@ class FitResult(Result):
         answers, vectors = self._answers(), self._outputs.embedding
         return [answers, answers.assign(**self._held_out()), vector_table(self.inputs.ids, vectors)]
 
+    def lists(self) -> dict[str, pd.DataFrame]:
+        """Return the tables of rows to act on, by the name of their file.
+
+        They are ``worst-errors.csv`` and, for classes, ``label-next.csv`` and
+        ``doubted-labels.csv``. The most pressing row comes first.
+        """
+        return {name: found.table.copy() for name, found in self._sections.lists.items()}
+
     def page(self) -> str:
         from hyperloom.report.page import fit_page
 
-        return fit_page(self.inputs.name, self.reading, self.fitted, self.metrics, self.judged)
+        found = (self.fitted, self.metrics, self.judged, self._sections)
+        return fit_page(self.inputs.name, self.reading, *found, self.data_note)
+
+    @cached_property
+    def _sections(self) -> "Sections":
+        from hyperloom.report.presentations import presentation
+
+        return presentation(self.fitted).sections(self.judged)
 
     def _answers(self) -> pd.DataFrame:
         return led_by_ids(self.inputs.ids, self.fitted.task.table(self._outputs.prediction))

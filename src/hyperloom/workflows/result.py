@@ -39,11 +39,17 @@ class Result:
 
     command: ClassVar[str]
     table_files: ClassVar[tuple[str, ...]]
+    list_files: ClassVar[tuple[str, ...]] = ()
+    """The files of rows to act on. A result has those that suit its task."""
     has_metrics: ClassVar[bool] = True
 
     def tables(self) -> list[pd.DataFrame]:
         """Return what each of `table_files` holds."""
         raise NotImplementedError
+
+    def lists(self) -> dict[str, pd.DataFrame]:
+        """Return the rows to act on, by the name of their file."""
+        return {}
 
     def page(self) -> str:
         """Return the text of ``report.html``."""
@@ -55,7 +61,14 @@ class Result:
 
     @classmethod
     def files(cls) -> list[str]:
-        return [*cls.table_files, MODEL_FILE, ROWS_FILE, *[METRICS] * cls.has_metrics, REPORT]
+        """Return every file that such a result can have."""
+        tables = (*cls.table_files, *cls.list_files)
+        return [*tables, MODEL_FILE, ROWS_FILE, *[METRICS] * cls.has_metrics, REPORT]
+
+    def written_files(self) -> list[str]:
+        """Return the files that this result has."""
+        absent = set(self.list_files) - self.lists().keys()
+        return [name for name in self.files() if name not in absent]
 
     @classmethod
     def folder(
@@ -74,8 +87,9 @@ class Result:
             self.write_files(stage)
 
     def write_files(self, stage: Path) -> None:
-        for name, table in zip(self.table_files, self.tables(), strict=True):
-            exact = name.replace(".csv", ".parquet")
+        exact = self.table_files[0].replace(".csv", ".parquet")
+        tables = dict(zip(self.table_files, self.tables(), strict=True)) | self.lists()
+        for name, table in tables.items():
             write_table(table, stage / name, exact if exact in self.table_files else None)
         saved = type(self.model)(**self.model.get_params())
         saved.model_ = self.fitted
@@ -87,7 +101,8 @@ class Result:
     def _repr_html_(self) -> str:
         # The frame keeps the page's style and script apart from the notebook's.
         return (
-            '<iframe sandbox="allow-scripts" title="hyperloom report" width="100%" height="800" '
+            '<iframe sandbox="allow-scripts allow-downloads" allow="clipboard-write *" '
+            'title="hyperloom report" width="100%" height="800" '
             f'style="border: 0" srcdoc="{escape(self.page())}"></iframe>'
         )
 

@@ -234,7 +234,7 @@ class FittedHyperGAT:
         stemmed = f", stemmed as {stemmer.title()}" if stemmer else ""
         notes = [("words", counted(len(spellings), "term") + stemmed)]
         if self.settings.sentences:
-            notes.append(("sentences", "one hyperedge each"))
+            notes.append(("sentences", "one group of words each"))
         for number, terms in enumerate(self.topics[:_TOPICS_SHOWN]):
             notes.append((f"topic {number}", " ".join(spellings[terms])))
         if (others := len(self.topics) - _TOPICS_SHOWN) > 0:

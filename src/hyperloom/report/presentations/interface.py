@@ -1,14 +1,12 @@
 """What the presentation of a task has."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from hyperloom.report.judged import Judged
-
-LISTED = 20
-"""How many rows a list on the page has."""
+from hyperloom.report.listings import Listing
 
 
 class Coloring(NamedTuple):
@@ -23,12 +21,29 @@ class Coloring(NamedTuple):
     """Whether the names rise, so that their colours should form a scale."""
 
 
+class Cards(NamedTuple):
+    """Columns with a value for each row. A number is a position in `names`, and -1 is none."""
+
+    said: Sequence[int | str]
+    """The answer."""
+    given: Sequence[int | str]
+    """The label, which test rows have too."""
+    held: Sequence[int | str]
+    """For the judged rows, the answer that was given without the label."""
+    names: Sequence[Any] = ()
+    sure: Sequence[int] = ()
+    """The answer's probability, in thousandths."""
+
+
 class Sections(NamedTuple):
-    """A task's own part of the page: its `template`, what that shows, and the rows it names."""
+    """A task's own part of the page: its `template`, what that shows, and its `lists`."""
 
     template: str
     content: dict[str, Any]
-    rows: list[int]
+    lists: dict[str, Listing]
+    """By the name of their file."""
+    rows: Sequence[int] = ()
+    """Other rows that it names."""
 
 
 class Presentation(Protocol):
@@ -47,8 +62,8 @@ class Presentation(Protocol):
 
     def coloring(self) -> Coloring: ...
 
-    def cards(self, rows: np.ndarray) -> dict[str, list[Any]]:
-        """Return the columns from which ``map.js`` describes these rows."""
+    def cards(self, rows: np.ndarray, judged: Judged) -> Cards:
+        """Return what the map says of each of these rows."""
 
     def sections(self, judged: Judged) -> Sections: ...
 

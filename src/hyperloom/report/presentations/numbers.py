@@ -10,7 +10,8 @@ import numpy as np
 
 from hyperloom.model import Model
 from hyperloom.report.judged import Judged
-from hyperloom.report.presentations.interface import LISTED, Coloring, Sections
+from hyperloom.report.listings import ERRORS, Listing
+from hyperloom.report.presentations.interface import Cards, Coloring, Sections
 from hyperloom.report.scatter import error_histogram, scatter
 from hyperloom.report.scores import amount, brief
 
@@ -49,18 +50,26 @@ class Numbers:
         labels = np.where(np.isnan(targets), -1, np.digitize(targets, cuts))
         return Coloring(np.digitize(answers, cuts), labels, names, "their answer", ordered=True)
 
-    def cards(self, rows: np.ndarray) -> dict[str, list[Any]]:
-        said = [self._with_interval(*one) for one in self._decisions()[rows].tolist()]
-        targets = self.model.labels.targets[rows]
-        return {
-            "said": said,
-            "given": ["" if np.isnan(one) else self._amount(one) for one in targets],
-        }
+    def cards(self, rows: np.ndarray, judged: Judged) -> Cards:
+        places, targets = judged.places(rows), self.model.labels.targets[rows]
+        labels = np.where(places < 0, targets, np.append(judged.truth, np.nan)[places])
+        return Cards(
+            said=[self._with_interval(*one) for one in self._decisions()[rows].tolist()],
+            given=["" if np.isnan(one) else self._amount(one) for one in labels],
+            held=["" if at < 0 else self._with_interval(*judged.answers[at]) for at in places],
+        )
 
     def sections(self, judged: Judged) -> Sections:
-        if not len(judged.rows):
-            return Sections("numbers.html", {}, [])
         truth, (answers, low, high) = judged.truth, judged.answers.T
+        worst = np.argsort(-abs(answers - truth), kind="stable")
+        numbers = {"label": truth, "prediction": answers, "low": low, "high": high}
+        ids, columns = (
+            judged.all_ids(self.model.rows.ids),
+            {n: v[worst] for n, v in numbers.items()},
+        )
+        lists = {ERRORS: Listing.of(judged.rows[worst], ids, **columns)}
+        if not len(judged.rows):
+            return Sections("numbers.html", {}, lists)
         errors, covered = answers - truth, (low <= truth) & (truth <= high)
         cuts, names = ranges(answers, min(_BANDS, len(truth) // _FEWEST_IN_BAND))
         codes = np.digitize(answers, cuts)
@@ -73,21 +82,16 @@ class Numbers:
             for code, name in enumerate(names)
             if (rows := codes == code).any()
         ]
-        worst = np.argsort(-abs(errors), kind="stable")[:LISTED]
         content = {
             "scatter": scatter(truth, answers, covered, self.model.task.shift is not None),
             "errors": error_histogram(errors),
             "bands": bands,
             "worst": [
-                (
-                    judged.rows[i],
-                    self._amount(truth[i]),
-                    self._with_interval(*judged.answers[i]),
-                )
-                for i in worst
+                (row, self._amount(line.label), self._with_interval(*line[2:]))
+                for row, line in lists[ERRORS].shown()
             ],
         }
-        return Sections("numbers.html", content, judged.rows[worst].tolist())
+        return Sections("numbers.html", content, lists)
 
     def label(self, value: Any) -> str:
         return amount(value, self._digits + 2)

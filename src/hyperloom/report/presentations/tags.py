@@ -12,8 +12,10 @@ from hyperloom.errors import counted
 from hyperloom.model import Model
 from hyperloom.report.confusion import class_scores
 from hyperloom.report.judged import Judged
+from hyperloom.report.listings import ERRORS, LISTED, NAMED, TRACED, Listing
 from hyperloom.report.presentations.classes import commonest, never_predicted, unseen_answers
-from hyperloom.report.presentations.interface import LISTED, Coloring, Sections
+from hyperloom.report.presentations.interface import Cards, Coloring, Sections
+from hyperloom.report.scores import probability
 
 _MOST_SCORED, _MOST_WRITTEN = 500, 8
 
@@ -39,37 +41,53 @@ class Tags:
         names = self.model.task.classes.tolist()
         return Coloring(prediction.argmax(axis=1), labels, names, "their likeliest tag")
 
-    def cards(self, rows: np.ndarray) -> dict[str, list[Any]]:
-        task, targets = self.model.task, self.model.labels.targets[rows]
-        answers = task.decisions(self.model.rows.outputs.prediction[rows])
+    def cards(self, rows: np.ndarray, judged: Judged) -> Cards:
+        task, places = self.model.task, judged.places(rows)
+        targets, is_judged = self.model.labels.targets[rows], places >= 0
+        targets[is_judged] = judged.truth[places[is_judged]]
         labels = zip(self._written(targets), task.labelled(targets), strict=True)
-        return {"said": self._written(answers), "given": [text * bool(on) for text, on in labels]}
+        held = np.full(len(rows), "", dtype=object)
+        held[is_judged] = self._written(judged.answers[places[is_judged]])
+        return Cards(
+            said=self._written(task.decisions(self.model.rows.outputs.prediction[rows])),
+            given=[text * bool(on) for text, on in labels],
+            held=held.tolist(),
+        )
 
     def sections(self, judged: Judged) -> Sections:
+        truth, answers, names = judged.truth, judged.answers, self.model.task.classes
+        wrong = (np.square(judged.prediction - truth) * (answers != truth)).sum(axis=1)
+        worst = np.argsort(-wrong, kind="stable")[: np.count_nonzero(wrong)]
+        rows, ids = judged.rows[worst], judged.all_ids(self.model.rows.ids)
+        columns = {"label": self._joined(truth[worst]), "prediction": self._joined(answers[worst])}
+        lists = {ERRORS: Listing.of(rows, ids, **columns)}
         if not len(judged.rows):
-            return Sections("tags.html", {}, [])
-        truth, names = judged.truth, self.model.task.classes
+            return Sections("tags.html", {}, lists)
+
         # A column of zeros keeps a single tag from being read as two classes.
-        padded = (np.pad(part, [(0, 0), (0, 1)]) for part in (truth, judged.answers))
-        scores = class_scores(*padded, np.arange(len(names)))  # type: ignore[call-arg]
+        padded = (np.pad(part, [(0, 0), (0, 1)]) for part in (truth, answers))
+        scores = class_scores(*padded, names)  # type: ignore[call-arg]
+        common = {s.code for s in sorted(scores, key=lambda s: -s.rows)[:_MOST_SCORED]}
         by_tag = [
-            (names[at], score, average_precision_score(truth[:, at], judged.prediction[:, at]))
-            for score in scores[:_MOST_SCORED]
-            for at in [score.name]
+            (score, average_precision_score(truth[:, score.code], judged.prediction[:, score.code]))
+            for score in scores
+            if score.code in common
         ]
-        wrong = (np.square(judged.prediction - truth) * (judged.answers != truth)).sum(axis=1)
-        worst = np.argsort(-wrong, kind="stable")[: min(LISTED, np.count_nonzero(wrong))]
-        rows = judged.rows[worst].tolist()
-        errors = zip(rows, *(self._written(one[worst]) for one in (truth, judged.answers)))  # noqa: B905
-        content = {"by_tag": by_tag, "n_scored": len(scores), "worst": list(errors)}
-        return Sections("tags.html", content, rows)
+        codes = [score.code for score, _ in by_tag[:TRACED]]
+        traced = {code: rows[truth[worst, code] != answers[worst, code]] for code in codes}
+        written = (self._written(part[worst[:LISTED]]) for part in (truth, answers))
+        errors = list(zip(rows[:LISTED].tolist(), *written, strict=True))
+        content = {"by_tag": by_tag, "n_scored": len(scores), "traced": traced, "worst": errors}
+        named = [row for some in traced.values() for row in some[:NAMED]]
+        return Sections("tags.html", content, lists, named)
 
     def label(self, value: Any) -> str:
         more = f" and {len(value) - _MOST_WRITTEN:,} more" * (len(value) > _MOST_WRITTEN)
         return " | ".join(shown(tag, 40) for tag in value[:_MOST_WRITTEN]) + more or "no tag"
 
     def answer(self, value: Any, confidence: float | None) -> str:
-        return f"{self.label(value)}, with confidence {confidence:.1%} in {self._first(value)}"
+        sure = probability(confidence or 0)
+        return f"{self.label(value)}, with confidence {sure} in {self._first(value)}"
 
     def legend(self, value: Any) -> str:
         tag = self._first(value)
@@ -83,3 +101,7 @@ class Tags:
 
     def _written(self, flags: np.ndarray) -> list[str]:
         return [self.label(tags) for tags in self.model.task.labels(flags)]
+
+    def _joined(self, flags: np.ndarray) -> list[str]:
+        """Write the tags whole, as ``predictions.csv`` does."""
+        return ["|".join(map(str, tags)) for tags in self.model.task.labels(flags)]
