@@ -33,6 +33,7 @@ if TYPE_CHECKING:
         UniGCNIIClassifier,
         load,
     )
+    from hyperloom.estimators.cross_validation import cross_validate
     from hyperloom.hypergraph import Hypergraph
     from hyperloom.training.checkpoints import checkpoints
     from hyperloom.workflows.fit import fit
@@ -67,6 +68,7 @@ __all__ = [
     "UniGCNIIClassifier",
     "build",
     "checkpoints",
+    "cross_validate",
     "datasets",
     "fit",
     "interop",
@@ -97,6 +99,7 @@ _HOMES = {
     "InputError": "errors",
     "Notice": "errors",
     "checkpoints": "training.checkpoints",
+    "cross_validate": "estimators.cross_validation",
     "fit": "workflows.fit",
 }
 

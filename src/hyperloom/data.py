@@ -25,6 +25,8 @@ class Data(NamedTuple):
     n_rows: int
     named_views: bool = False
     """Whether X came as a dict of views."""
+    whole: Hypergraph | None = None
+    """The hypergraph as it was given, if it has more nodes than these rows."""
 
     @property
     def label_name(self) -> str:
@@ -45,12 +47,15 @@ class Data(NamedTuple):
         return Data(views, None, hypergraph, ids, len(rows), self.named_views)
 
 
-def align(X: Any, y: Any, hypergraph: Hypergraph | None) -> Data:
-    """Match the inputs' rows, refusing any match that would rest on chance. `y` may be None."""
+def align(X: Any, y: Any, hypergraph: Hypergraph | None, more_nodes: bool = False) -> Data:
+    """Match the inputs' rows, refusing any match that would rest on chance. `y` may be None.
+
+    With `more_nodes`, the hypergraph may have nodes that X lacks, which are then left out.
+    """
     if hypergraph is not None and not isinstance(hypergraph, Hypergraph):
         raise InputError(
             f"hypergraph must be a Hypergraph, not {type(hypergraph).__name__}. "
-            "Make one with Hypergraph.from_edges or Hypergraph.from_incidence."
+            "Make one with Hypergraph.from_pairs, from_edges or from_incidence."
         )
     views = _as_views(X)
     if hasattr(y, "__array__") and not hasattr(y, "__len__"):
@@ -68,19 +73,62 @@ def align(X: Any, y: Any, hypergraph: Hypergraph | None) -> Data:
         )
     else:
         ids, count = _featureless_rows(y, hypergraph)
+    whole = None
+    if more_nodes and views and (rows := rows_among(hypergraph, ids)) is not None:
+        assert hypergraph is not None
+        whole, hypergraph = hypergraph, hypergraph.take(rows, by_id=False)
     if hypergraph is not None:
         hypergraph = _align_hypergraph(
             hypergraph, ids, count, has_array=bool(views) or y is not None
         )
         if ids is None and hypergraph.node_ids is not None:
-            ids = _index(hypergraph.node_ids)
+            ids = as_index(hypergraph.node_ids)
     # Beside an array, a Series goes by position, as in scikit-learn. A dict never does.
     alone = isinstance(y, _INDEXED) and not views and ids is None
     if was_dict or (alone and y.index.isin(range(count)).all()):
         y = _reindexed(y, pd.RangeIndex(count) if ids is None else ids)
     y = y if y is None else align_values(y, ids, count)
     _refuse_label_among_features(views, y)
-    return Data(views, y, hypergraph, ids, count, _is_dict_of_views(X))
+    return Data(views, y, hypergraph, ids, count, _is_dict_of_views(X), whole)
+
+
+def ids_of(X: Any) -> pd.Index | None:
+    """Return the index of a DataFrame, or of the first one among views."""
+    views = X.values() if _is_dict_of_views(X) else [X]
+    return next((view.index for view in views if isinstance(view, pd.DataFrame)), None)
+
+
+def rows_among(hypergraph: Any, ids: pd.Index | None) -> np.ndarray | None:
+    """Return where `ids` stand among a hypergraph's nodes, if it has others too, or else None."""
+    if ids is None or getattr(hypergraph, "node_ids", None) is None or ids.has_duplicates:
+        return None
+    nodes = as_index(hypergraph.node_ids)
+    rows = nodes.get_indexer(ids)
+    if not 0 < (rows >= 0).sum() < len(nodes):
+        return None
+    if (rows < 0).any():
+        unmatched = {_spelling(node): node for node in nodes.delete(rows[rows >= 0])}
+        for row in ids[rows < 0].tolist():
+            if _spelling(row) in unmatched:
+                raise InputError(
+                    f"X has the id {row!r} where the hypergraph has {unmatched[_spelling(row)]!r}. "
+                    "Spell them alike, and give them one type. If they are two nodes, add the "
+                    "first to the hypergraph with nodes=."
+                )
+    return rows[rows >= 0]
+
+
+def take_rows(view: Any, rows: np.ndarray) -> Any:
+    """Return some rows of X or y, with their ids if they have any."""
+    if _is_dict_of_views(view):
+        return {name: take_rows(one, rows) for name, one in view.items()}
+    if sp.issparse(view):
+        return sp.csr_array(view)[rows]
+    return view if view is None else getattr(view, "iloc", view)[rows]
+
+
+def _spelling(node: Any) -> str:
+    return str(node).strip().casefold().removesuffix(".0").lstrip("0")
 
 
 def position_of(wanted: Any, ids: np.ndarray) -> int:
@@ -99,9 +147,8 @@ def position_of(wanted: Any, ids: np.ndarray) -> int:
 
 
 def _take(view: Any, rows: np.ndarray) -> Any:
-    if isinstance(view, pd.DataFrame):
-        return view.iloc[rows].reset_index(drop=True)
-    return sp.csr_array(view)[rows] if sp.issparse(view) else view[rows]
+    part = take_rows(view, rows)
+    return part.reset_index(drop=True) if isinstance(part, pd.DataFrame) else part
 
 
 def _is_dict_of_views(X: Any) -> bool:
@@ -109,7 +156,8 @@ def _is_dict_of_views(X: Any) -> bool:
     return isinstance(X, Mapping) and not hasattr(X, "shape")
 
 
-def _index(ids: np.ndarray) -> pd.Index:
+def as_index(ids: np.ndarray) -> pd.Index:
+    """Return ids as an index, each one as it is."""
     return pd.Index(ids, dtype=object, tupleize_cols=False)
 
 
@@ -148,7 +196,7 @@ def _align_views(views: dict[str, Any]) -> tuple[dict[str, Any], pd.Index | None
 def _featureless_rows(y: Any, hypergraph: Hypergraph) -> tuple[pd.Index | None, int]:
     if not isinstance(y, _INDEXED) or hypergraph.node_ids is None:
         return None, hypergraph.n_nodes
-    nodes = _index(hypergraph.node_ids)
+    nodes = as_index(hypergraph.node_ids)
     if not y.index.isin(nodes).any():
         if not y.index.equals(pd.RangeIndex(len(y))):
             _positions(nodes, y.index, "The hypergraph", "y")
@@ -165,14 +213,17 @@ def _align_hypergraph(
         if hypergraph.order_inferred and has_array:
             raise InputError(
                 "The order of the hypergraph's nodes was inferred from their names, so rows "
-                "without ids cannot be matched to them. Pass nodes=[...] to from_edges in the "
-                "rows' order, or give a DataFrame (and labels as a Series) indexed by node id."
+                "without ids cannot be matched to them. Build it with nodes=[...] in the "
+                "rows' order, or give a DataFrame (and labels as a Series) indexed by node id. "
+                "A Pipeline keeps the index after set_output(transform='pandas')."
             )
         if hypergraph.n_nodes != count:
             raise InputError(
                 f"There are {counted(count, 'row')}, but the hypergraph has "
                 f"{counted(hypergraph.n_nodes, 'node')}. Build it over the same rows; "
-                f"nodes=range({count}) includes those that are in no hyperedge."
+                f"nodes=range({count}) includes those that are in no hyperedge. To fit on a part "
+                "of the nodes, as scikit-learn's cross-validation does, give X as a DataFrame and "
+                "name the nodes by its index: hypergraph.replace(nodes=X.index)."
             )
         if ids is not None and _is_shuffled_range(ids):
             raise InputError(
@@ -182,7 +233,7 @@ def _align_hypergraph(
             )
         return hypergraph
 
-    nodes = _index(hypergraph.node_ids)
+    nodes = as_index(hypergraph.node_ids)
     if nodes.equals(ids):
         return hypergraph
     place = _positions(ids, nodes, "X", "the hypergraph")

@@ -1,6 +1,5 @@
 """The hypergraph: sparse, immutable and free of torch."""
 
-from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
@@ -9,11 +8,23 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from hyperloom.arrays import as_matrix, entry_rows, from_tensor
+from hyperloom.display import html_section, html_table, shown
 from hyperloom.errors import InputError, counted
+from hyperloom.incidence import (
+    MAX_SIZE,
+    aligned_weights,
+    as_list,
+    checked_ids,
+    checked_incidence,
+    checked_weights,
+    distinct_members,
+    frozen,
+    frozen_matrix,
+    index_of,
+    rows_of,
+)
 
-MAX_SIZE = 2**31 - 1
-"""The most nodes, hyperedges or memberships: the kernels index with 32 bits."""
+_LISTED = 8
 
 
 class Group(NamedTuple):
@@ -34,7 +45,7 @@ class Group(NamedTuple):
 class Hypergraph:
     """Nodes and weighted hyperedges, with real-valued memberships and the user's own ids.
 
-    Make one with `from_edges`, `from_incidence` or a function of `hyperloom.build`.
+    Make one with `from_pairs`, `from_edges`, `from_incidence` or a function of `hyperloom.build`.
 
     Attributes
     ----------
@@ -70,16 +81,16 @@ class Hypergraph:
         groups: Sequence[Group] | None = None,
         order_inferred: bool = False,
     ) -> None:
-        matrix = _checked_incidence(incidence)
+        matrix = checked_incidence(incidence)
         n_nodes, n_edges = matrix.shape
         groups = tuple(groups or [Group("hyperedges", 0, n_edges)])
         _check_groups(groups, n_nodes, n_edges)
-        edge_ids = _checked_ids(edges, "hyperedge", n_edges, [group.span for group in groups])
+        edge_ids = checked_ids(edges, "hyperedge", n_edges, [group.span for group in groups])
         vars(self).update(
             _by_node=matrix,
-            edge_weights=_checked_weights(_aligned(weights, edge_ids), n_edges),
+            edge_weights=checked_weights(aligned_weights(weights, edge_ids), n_edges),
             groups=groups,
-            node_ids=_checked_ids(nodes, "node", n_nodes, [slice(None)]),
+            node_ids=checked_ids(nodes, "node", n_nodes, [slice(None)]),
             edge_ids=edge_ids,
             order_inferred=order_inferred,
         )
@@ -114,9 +125,10 @@ class Hypergraph:
         Without `nodes`, non-negative integer members are row positions, and other ids are ordered
         as they first appear. A member that is listed twice in a hyperedge counts once.
         """
-        edge_ids = list(edges) if isinstance(edges, Mapping) else _index_of(edges)
+        edge_ids = list(edges) if isinstance(edges, Mapping) else index_of(edges)
         lists = [
-            _members(edge) for edge in (edges.values() if isinstance(edges, Mapping) else edges)
+            distinct_members(edge)
+            for edge in (edges.values() if isinstance(edges, Mapping) else edges)
         ]
         members = list(chain.from_iterable(lists))
         positional = nodes is None and all(
@@ -130,14 +142,40 @@ class Hypergraph:
                     "If the members are ids, list them in nodes=."
                 )
         else:
-            ids = list(dict.fromkeys(members)) if nodes is None else _as_list(nodes)
-            rows, n_nodes = _rows_of(lists, ids), len(ids)
+            ids = list(dict.fromkeys(members)) if nodes is None else as_list(nodes)
+            rows, n_nodes = rows_of(lists, ids), len(ids)
         offsets = np.cumsum([0, *map(len, lists)])
         incidence = sp.csc_array(
             (np.ones(len(rows)), np.array(rows, dtype=np.int64), offsets), (n_nodes, len(lists))
         )
         inferred = nodes is None and not positional
         return cls(incidence, weights=weights, nodes=ids, edges=edge_ids, order_inferred=inferred)
+
+    @classmethod
+    def from_pairs(cls, pairs: Any, nodes: Iterable[Hashable] | None = None) -> "Hypergraph":
+        """Build from a table with one row for each membership, read as ``--members`` is.
+
+        Parameters
+        ----------
+        pairs : DataFrame, or a list or array of (node, group)
+            The columns ``node`` and ``group``, or else the first two. A column ``weight`` says how
+            strong each membership is, and ``group_weight`` how much each group counts. Ids keep
+            their type. A repeated pair counts once, and a row with half a pair is skipped.
+        nodes : list of ids, optional
+            All nodes in their order, with those that are in no group. By default they are ordered
+            as they first appear.
+
+        Examples
+        --------
+        >>> hg = Hypergraph.from_pairs([("ann", "chess"), ("bo", "chess"), ("bo", "golf")])
+        >>> hg.nodes.tolist(), hg.edges.tolist(), hg.members(0).tolist()
+        (['ann', 'bo'], ['chess', 'golf'], ['ann', 'bo'])
+        """
+        from hyperloom.io.pairs.members import read_pairs_in_memory  # It imports pandas and Arrow.
+
+        listed = None if nodes is None else as_list(nodes)
+        incidence, weights, ids, edges = read_pairs_in_memory(pairs, listed)
+        return cls(incidence, weights=weights, nodes=ids, edges=edges, order_inferred=nodes is None)
 
     @classmethod
     def batch(cls, hypergraphs: Sequence["Hypergraph"]) -> tuple["Hypergraph", np.ndarray]:
@@ -165,22 +203,22 @@ class Hypergraph:
     @property
     def nodes(self) -> np.ndarray:
         """The id of each row of the incidence matrix."""
-        return _frozen(np.arange(self.n_nodes)) if self.node_ids is None else self.node_ids
+        return frozen(np.arange(self.n_nodes)) if self.node_ids is None else self.node_ids
 
     @property
     def edges(self) -> np.ndarray:
         """The id of each column of the incidence matrix, unique within its group."""
-        return _frozen(np.arange(self.n_edges)) if self.edge_ids is None else self.edge_ids
+        return frozen(np.arange(self.n_edges)) if self.edge_ids is None else self.edge_ids
 
     @cached_property
     def node_degrees(self) -> np.ndarray:
         """``d_i``: the sum of a node's memberships, each times its hyperedge's weight."""
-        return _frozen(self._by_node @ self.edge_weights)
+        return frozen(self._by_node @ self.edge_weights)
 
     @cached_property
     def edge_degrees(self) -> np.ndarray:
         """``delta_e``: the sum of a hyperedge's memberships, which is its size if all are 1."""
-        return _frozen(self._by_node.T @ np.ones(self.n_nodes))
+        return frozen(self._by_node.T @ np.ones(self.n_nodes))
 
     @property
     def isolated_nodes(self) -> np.ndarray:
@@ -231,7 +269,7 @@ class Hypergraph:
         >>> part.nodes.tolist(), part.edges.tolist()
         (['a'], ['x'])
         """
-        wanted, row_of = _as_list(nodes), {node: at for at, node in enumerate(self.nodes.tolist())}
+        wanted, row_of = as_list(nodes), {node: at for at, node in enumerate(self.nodes.tolist())}
         if any(isinstance(node, bool) for node in wanted):
             raise InputError("subset takes ids, not a mask. Pass hypergraph.nodes[mask].")
         if unknown := [node for node in wanted if node not in row_of]:
@@ -274,7 +312,7 @@ class Hypergraph:
 
     @cached_property
     def _by_edge(self) -> sp.csr_array:
-        return _frozen_matrix(self._by_node.T.tocsr())
+        return frozen_matrix(self._by_node.T.tocsr())
 
     def __getstate__(self) -> dict[str, Any]:
         return {
@@ -293,6 +331,23 @@ class Hypergraph:
         raise AttributeError("A Hypergraph is immutable: replace() returns a changed copy.")
 
     def __repr__(self) -> str:
+        return f"Hypergraph({self._counts()})"
+
+    def _repr_html_(self) -> str:
+        sizes, rows = np.diff(self._by_edge.indptr), []
+        for edge in np.argsort(-sizes, kind="stable")[:_LISTED].tolist():
+            group = next(group.name for group in self.groups if edge < group.stop)
+            name = f"{group}: " * (len(self.groups) > 1) + shown(self.edges[edge])
+            first = ", ".join(shown(node, 40) for node in self.members(edge)[:_LISTED])
+            weight = f"{self.edge_weights[edge]:.3g}"
+            rows.append(
+                [name, f"{sizes[edge]:,}", weight, first + ", …" * int(sizes[edge] > _LISTED)]
+            )
+        title = "The largest hyperedges" if self.n_edges > _LISTED else "Hyperedges"
+        table = html_table(title, ["id", "size", "weight", "members"], rows)
+        return html_section([f"Hypergraph: {self._counts()}"], [table] if rows else [])
+
+    def _counts(self) -> str:
         parts = [
             counted(self.n_nodes, "node"),
             counted(self.n_edges, "hyperedge"),
@@ -302,7 +357,7 @@ class Hypergraph:
             parts.append(counted(isolated, "isolated node"))
         if empty := len(self.empty_edges):
             parts.append(counted(empty, "empty hyperedge"))
-        return f"Hypergraph({', '.join(parts)})"
+        return ", ".join(parts)
 
 
 def with_centers(links: sp.csr_array) -> sp.csr_array:
@@ -310,109 +365,6 @@ def with_centers(links: sp.csr_array) -> sp.csr_array:
     links = links - sp.diags_array(links.diagonal())
     heaviest = links.max(axis=1).toarray().ravel()
     return links + sp.diags_array(np.where(heaviest > 0, heaviest, 1))
-
-
-def _frozen(array: np.ndarray) -> np.ndarray:
-    array.flags.writeable = False
-    return array
-
-
-def _frozen_matrix(matrix: sp.csr_array) -> sp.csr_array:
-    for array in (matrix.data, matrix.indices, matrix.indptr):
-        _frozen(array)
-    return matrix
-
-
-def _as_list(values: Any) -> list[Any]:
-    # `tolist` turns NumPy's and torch's scalars into Python's, which hash by value.
-    return values.tolist() if hasattr(values, "tolist") else list(values)
-
-
-def _index_of(values: Any) -> list[Any] | None:
-    """Return the index of a pandas Series, unless it is the default one, which names nothing."""
-    if not hasattr(values, "iloc"):
-        return None
-    labels = values.index.tolist()
-    return None if values.index.name is None and labels == list(range(len(labels))) else labels
-
-
-def _aligned(weights: Any, edge_ids: np.ndarray | None) -> Any:
-    """Put a Series of weights by hyperedge id into the order of the hyperedges."""
-    labels = _index_of(weights)
-    if edge_ids is None or labels is None or set(labels) != set(edge_ids):
-        return weights
-    return weights.loc[edge_ids.tolist()]
-
-
-def _members(edge: Any) -> list[Any]:
-    if isinstance(edge, str | bytes) or not isinstance(edge, Iterable):
-        raise InputError(f"A hyperedge is a list of members, such as ['a', 'b'], not {edge!r}.")
-    if isinstance(edge, set | frozenset):
-        # A set of strings iterates in another order in every process.
-        return sorted(edge, key=repr)
-    return list(dict.fromkeys(_as_list(edge)))
-
-
-def _rows_of(edges: list[list[Any]], ids: list[Any]) -> list[int]:
-    row_of = {node: row for row, node in enumerate(ids)}
-    try:
-        return [row_of[member] for edge in edges for member in edge]
-    except KeyError as error:
-        member = error.args[0]
-        place = next(position for position, edge in enumerate(edges) if member in edge)
-        raise InputError(
-            f"Hyperedge {place} holds {member!r}, which is out of range: it is not among the "
-            f"{counted(len(ids), 'node')}. Add it to nodes=, or check its spelling and type."
-        ) from None
-
-
-def _checked_incidence(incidence: Any) -> sp.csr_array:
-    matrix = sp.csr_array(as_matrix(incidence, "The incidence matrix", np.float64))
-    if max(*matrix.shape, matrix.nnz) > MAX_SIZE:
-        raise InputError(f"A hypergraph holds at most {MAX_SIZE:,} nodes, edges and memberships.")
-    if (negative := np.flatnonzero(matrix.data < 0)).size:
-        first = negative[0]
-        raise InputError(
-            f"Node {entry_rows(matrix)[first]} has the negative membership {matrix.data[first]} in "
-            f"hyperedge {matrix.indices[first]}. Memberships must be 0 or more."
-        )
-    own = (matrix.data.copy(), matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32))
-    matrix = sp.csr_array(own, shape=matrix.shape)
-    matrix.eliminate_zeros()
-    return _frozen_matrix(matrix)
-
-
-def _checked_weights(weights: Any, n_edges: int) -> np.ndarray:
-    try:
-        values = np.array(1.0 if weights is None else from_tensor(weights), dtype=np.float64)
-    except (TypeError, ValueError):
-        raise InputError("weights must be one number, or one for each hyperedge.") from None
-    if values.ndim == 0:
-        values = np.full(n_edges, values)
-    if values.shape != (n_edges,):
-        given = counted(len(values), "weight") if values.ndim == 1 else f"weights {values.shape}"
-        raise InputError(f"Got {given} for {counted(n_edges, 'hyperedge')}. Give one for each.")
-    if (bad := np.flatnonzero(~np.isfinite(values) | (values < 0))).size:
-        weight = values[bad[0]]
-        fault = "NaN" if np.isnan(weight) else "negative" if weight < 0 else "infinite"
-        raise InputError(
-            f"The weight of hyperedge {bad[0]} is {fault} ({weight}). "
-            "Weights must be finite and 0 or more."
-        )
-    return _frozen(values)
-
-
-def _checked_ids(ids: Any, kind: str, count: int, spans: list[slice]) -> np.ndarray | None:
-    if ids is None:
-        return None
-    values = [value.item() if isinstance(value, np.generic) else value for value in _as_list(ids)]
-    if len(values) != count:
-        raise InputError(f"Got {counted(len(values), kind + ' id')} for {counted(count, kind)}.")
-    for span in spans:
-        if len(set(part := values[span])) < len(part):
-            repeated = Counter(part).most_common(1)[0][0]
-            raise InputError(f"The {kind} id {repeated!r} is a duplicate. Ids must be unique.")
-    return _frozen(np.fromiter(values, dtype=object, count=count))
 
 
 def _check_groups(groups: tuple[Group, ...], n_nodes: int, n_edges: int) -> None:

@@ -8,12 +8,15 @@ import numpy as np
 import torch
 
 from hyperloom import __version__
-from hyperloom.errors import InputError
+from hyperloom.data import as_index, ids_of, rows_among
+from hyperloom.errors import InputError, counted, notify
+from hyperloom.hypergraph import Hypergraph
 from hyperloom.learners.interface import Context, Fitted, Outputs, Validation
 from hyperloom.learners.unreached import Prior
 from hyperloom.persist.files import Content
 from hyperloom.settings.common import Settings
 from hyperloom.structure.context import NodeContext
+from hyperloom.structure.known_nodes import as_request, looked_up
 from hyperloom.tasks import TASKS, Split, Task
 from hyperloom.text.context import TextContext
 from hyperloom.training.loop import History
@@ -28,6 +31,8 @@ class Labels(NamedTuple):
     validation: Validation
     refitted: bool
     """Whether the final model learnt from the validation rows too."""
+    weights: np.ndarray | None = None
+    """The sample weights."""
 
 
 class FittedRows(NamedTuple):
@@ -36,6 +41,8 @@ class FittedRows(NamedTuple):
     ids: np.ndarray
     outputs: Outputs
     labels: Labels | None = None
+    known: Hypergraph | None = None
+    """Where the given hypergraph had more nodes than were fitted, the memberships of them all."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +98,7 @@ class Model:
     @property
     def trained_on(self) -> Split:
         """The labels that the final model learnt from."""
-        targets, validation, refitted = self.labels
+        targets, validation, refitted, _ = self.labels
         rows = np.flatnonzero(self.task.labelled(targets))
         return Split(self.task, targets, rows if refitted else np.setdiff1d(rows, validation.rows))
 
@@ -114,7 +121,23 @@ class Model:
 
     def predict(self, X: Any, hypergraph: Any, no_structure: bool, device: torch.device) -> Outputs:
         """Answer for new rows, each on its own."""
-        new = self.fitted.context.read(X, hypergraph, no_structure)
+        return self.answer(self.read(X, hypergraph, no_structure), device)
+
+    def read(self, X: Any, hypergraph: Any, no_structure: bool) -> Any:
+        """Check and encode new rows. A hypergraph that holds more nodes gives them their own."""
+        context, rows = self.fitted.context, self.fitted_rows
+        if no_structure or self.reads_texts:
+            return context.read(X, hypergraph, no_structure)
+        if hypergraph is None and not isinstance(rows, str) and rows.known is not None:
+            hypergraph = looked_up(rows.known, ids_of(X), rows.ids)
+        elif (own := rows_among(hypergraph, ids_of(X))) is not None:
+            if self.link_ids is not None:
+                hypergraph = as_request(hypergraph, context.structure, self.link_ids)
+            hypergraph = hypergraph.take(own, as_new=True, by_id=False)
+        return context.read(X, hypergraph, no_structure)
+
+    def answer(self, new: Any, device: torch.device) -> Outputs:
+        """Answer for the rows that `read` gave."""
         outputs = self.fitted.predict(new, device)
         prediction = self.task.adjust(outputs.prediction) if self.task else outputs.prediction
         if self.prior is not None:
@@ -134,6 +157,18 @@ class Model:
         prediction[alone] = self.task.as_matrix(split.targets[alone])
         rows = self.rows._replace(outputs=outputs._replace(prediction=prediction))
         return replace(self, fitted_rows=rows, prior=prior)
+
+    def knowing(self, whole: Hypergraph | None) -> "Model":
+        """Return the model that also keeps the memberships of the nodes that X lacked."""
+        if whole is None or not self.context.structure.given_groups:
+            return self
+        others = whole.nodes[~as_index(whole.nodes).isin(self.rows.ids)]
+        notify(
+            f"X has no row for {counted(len(others), 'node')} of the hypergraph, such as "
+            f"{others[0]!r}. They took no part in the fit. predict finds their memberships by id."
+        )
+        known = as_request(whole, self.context.structure, self.rows.ids, trim=True)
+        return replace(self, fitted_rows=self.rows._replace(known=known))
 
     def read_from(self, source: Mapping[str, Any], ids: np.ndarray) -> "Model":
         """Return the model with a record of its files, and their ids for its rows."""
@@ -161,6 +196,7 @@ class Model:
             "ids": self.rows.ids,
             "outputs": self.rows.outputs._asdict(),
             "labels": self.rows.labels,
+            "known": self.rows.known,
             "context": None if needed else (context.kind, context.state()),
         }
         return Content(model, rows)
@@ -177,7 +213,8 @@ class Model:
         if isinstance(rows, dict):
             labels = rows["labels"]
             labels = labels and Labels(labels[0], Validation(*labels[1]), *labels[2:])
-            rows = FittedRows(rows["ids"], Outputs(**rows["outputs"]), labels)  # type: ignore[assignment]
+            outputs = Outputs(**rows["outputs"])
+            rows = FittedRows(rows["ids"], outputs, labels, rows.get("known"))  # type: ignore[assignment]
         more = (
             model["validation_scores"],
             model["prior"] and Prior(*model["prior"]),

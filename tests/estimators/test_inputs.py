@@ -50,7 +50,7 @@ def test_labels_by_id_need_no_features():
     [
         (X, Y, NAMED, "order of the hypergraph's nodes was inferred"),
         (None, Y, NAMED, "order of the hypergraph's nodes was inferred"),
-        (FRAME[1:], Y[1:], NAMED, "no row for 1 of the 150 ids in the hypergraph, such as 'n0'"),
+        (FRAME.rename({"n0": "N0"}), Y, NAMED, "the id 'N0' where the hypergraph has 'n0'"),
         (FRAME.rename({"n1": "n0"}), Y, NAMED, "duplicate id 'n0'"),
         (pd.DataFrame(X)[::-1], pd.Series(Y), None, "by index or by position"),
         (X[1:], Y[1:], hl.Hypergraph.from_incidence(H), "149 rows, but the hypergraph has 150"),

@@ -9,7 +9,7 @@ from typing import Any, TextIO
 
 import typer
 
-from hyperloom.display import spelt_out
+from hyperloom.display import aligned, spelt_out
 from hyperloom.errors import InputError, Notice
 
 
@@ -23,9 +23,8 @@ def say(line: str = "", *, error: bool = False) -> None:
 
 def say_table(rows: Sequence[Sequence[str]], indent: str = "  ") -> None:
     """Print rows in aligned columns."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        say(indent + "  ".join(map(str.ljust, row, widths)).rstrip())
+    for line in aligned(rows, indent):
+        say(line)
 
 
 class _Outlet:

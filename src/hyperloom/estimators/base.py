@@ -89,7 +89,8 @@ class Estimator(BaseEstimator, Settings):
         X : as at fit
         hypergraph : Hypergraph, optional
             The new rows' memberships, with the fitted hyperedges' ids. For a fitted graph, joining
-            hyperedge j is a link to node j.
+            hyperedge j is a link to node j. A hypergraph of more nodes, such as the whole one,
+            gives the rows of a DataFrame the memberships of their ids.
         no_structure : bool
             Answer from features alone, although the model was fitted with a hypergraph.
         """

@@ -53,7 +53,7 @@ class Clusterer(ClusterMixin, Estimator, NodeAttributes, ClustererSettings, name
         """Cluster all rows. The arguments are those of `Embedder.fit`."""
         check_named(X, y)
         settings, run = self._start()
-        data = align(X, None, hypergraph)
+        data = align(X, None, hypergraph, more_nodes=True)
         if settings.n_clusters != "auto" and settings.n_clusters > data.n_rows:
             raise InputError(
                 f"{counted(data.n_rows, 'row')} cannot form {settings.n_clusters:,} clusters. "
@@ -62,7 +62,7 @@ class Clusterer(ClusterMixin, Estimator, NodeAttributes, ClustererSettings, name
         with self._training(run, None), encoding_on(run.device, run.verbose):
             fitted = fit_clusters(settings, cluster_context(data, settings, run.seed), run)
             rows = FittedRows(data.row_ids, fitted.outputs(run.device))
-        self.model_ = Model(self.model_name, settings, None, fitted, rows)
+        self.model_ = Model(self.model_name, settings, None, fitted, rows).knowing(data.whole)
         return self
 
     def fit_predict(self, X: Any = None, y: Any = None, hypergraph: Any = None) -> np.ndarray:

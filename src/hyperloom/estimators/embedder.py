@@ -65,13 +65,13 @@ class Embedder(
         """
         check_named(X, y)
         settings, run = self._start()
-        data = align(X, None, hypergraph)
+        data = align(X, None, hypergraph, more_nodes=True)
         with explaining_exhaustion(), encoding_on(run.device, run.verbose):
             context = embedding_context(data, settings, run.seed)
         with self._training(run, lambda: [data.row_ids, data.hypergraph, context.views.matrices]):
             fitted = fit_embedding(settings, context, run)
             rows = FittedRows(data.row_ids, fitted.outputs(run.device))
-        self.model_ = Model(self.model_name, settings, None, fitted, rows)
+        self.model_ = Model(self.model_name, settings, None, fitted, rows).knowing(data.whole)
         return self
 
     def fit_transform(self, X: Any = None, y: Any = None, hypergraph: Any = None) -> np.ndarray:

@@ -4,7 +4,7 @@ import math
 import time
 import warnings
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_clas
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from hyperloom.data import Data, align, align_values, as_weights, position_of
+from hyperloom.data import Data, align, align_values, position_of
 from hyperloom.devices import resolve_device
 from hyperloom.errors import InputError, Notice, counted, notify
 from hyperloom.estimators.base import Attribute, Estimator
+from hyperloom.estimators.labels import read_labels
 from hyperloom.explanation.evidence import NodeExplanation
 from hyperloom.explanation.nodes import explain_row
 from hyperloom.explanation.texts import explain_text
@@ -30,10 +31,9 @@ from hyperloom.model import FittedRows, Labels, Model
 from hyperloom.pretrained.vectors import encoding_on
 from hyperloom.settings.common import LabelSettings, ViewSettings
 from hyperloom.settings.texts import TextSettings
-from hyperloom.tasks import Classification, Regression, Split, Tagging, Task
+from hyperloom.tasks import Split, Task
 from hyperloom.tasks.choose_split import choose_split
 from hyperloom.tasks.scores import calibrate
-from hyperloom.tasks.tagging import holds_tags
 from hyperloom.text.context import TextContext, as_texts
 from hyperloom.text.explanation import Explanation
 from hyperloom.training.checkpoints import Checkpointer, using_checkpointer
@@ -114,21 +114,9 @@ class Predictor(Estimator, LabelSettings):
 
     def _split(self, data: Data, validation: Any, sample_weight: Any, run: Run) -> Split:
         """Read the labels, and divide the labelled rows."""
-        if data.y is None:
-            raise InputError("fit requires y to be passed, but the target y is None.")
         if isinstance(validation, pd.Series) and validation.dtype == bool:
             validation = pd.Series(align_values(validation, data.ids, len(validation))).eq(True)
-        kind: Any = (
-            Regression if is_regressor(self) else Tagging if holds_tags(data.y) else Classification
-        )
-        if self.recipe.classes_only and kind is not Classification:
-            raise InputError(f"The model {self.model_name} learns one class a row, and no tags.")
-        reading = (self.unlabeled, data.label_name, self.scoring, self.class_weight)
-        task, targets = kind.read(data.y, *reading)
-        weights = None
-        if sample_weight is not None:
-            weights = as_weights(sample_weight, data.ids, task.labelled(targets))
-            targets[weights == 0] = task.missing
+        task, targets, weights = read_labels(self, data, sample_weight)
         return Split.of(task, targets, validation, run.seed)._replace(weights=weights)
 
     def _fit(self, data: Data, split: Split, groups: Any, time: Any, run: Run) -> Model:
@@ -184,7 +172,9 @@ class Predictor(Estimator, LabelSettings):
             split.times,
         )
         outputs = outputs._replace(prediction=task.adjust(outputs.prediction))
-        rows = FittedRows(data.row_ids, outputs, Labels(split.targets, validation, split.refit))
+        rows = FittedRows(
+            data.row_ids, outputs, Labels(split.targets, validation, split.refit, split.weights)
+        )
         model = Model(self.model_name, self, task, fitted, rows, scores)
         return model if len(matrices) else model.with_prior()
 
@@ -222,6 +212,10 @@ class NodeAttributes:
         The nodes in no hyperedge, which were answered from their own features.
     """
 
+    # With scikit-learn's metadata routing, a hypergraph arrives without `set_fit_request`.
+    __metadata_request__fit: ClassVar = {"hypergraph": True}
+    __metadata_request__transform: ClassVar = {"hypergraph": True}
+
     hypergraph_ = Attribute(lambda model: model.context.structure.hypergraph)
     group_weights_ = Attribute(lambda model: model.group_weights)
     view_weights_ = Attribute(lambda model: model.fitted.context.view_weights)
@@ -232,6 +226,8 @@ class NodeAttributes:
 
 class NodePredictor(Predictor, NodeAttributes, ViewSettings):
     """A `Predictor` whose rows are the nodes of a hypergraph."""
+
+    __metadata_request__predict: ClassVar = {"hypergraph": True}
 
     def fit(
         self,
@@ -252,7 +248,9 @@ class NodePredictor(Predictor, NodeAttributes, ViewSettings):
         y : one label per row, with None or NaN for a row without
             A classifier also takes tags: a list for each row, or a matrix of 0 and 1.
         hypergraph : Hypergraph, optional
-            By default, hyperedges are built from the features.
+            By default, hyperedges are built from the features. It may name more nodes than X has,
+            as in cross-validation. Those take no part in the fit, and `predict` finds their
+            memberships by the index of its X.
         validation : row positions or a mask, optional
             These rows pick epochs and weights, and are never trained on. By default a fifth of the
             labelled rows do that, and the final model then learns from every label.
@@ -265,11 +263,11 @@ class NodePredictor(Predictor, NodeAttributes, ViewSettings):
             Without `groups` and `time`, the held-out rows resemble the unlabelled ones.
         """
         settings, run = self._start()
-        data = align(X, y, hypergraph)
+        data = align(X, y, hypergraph, more_nodes=True)
         split = settings._split(data, validation, sample_weight, run)
         model = settings._fit(data, split, groups, time, run)
         report_gaps(model.context)
-        self.model_ = model
+        self.model_ = model.knowing(data.whole)
         return self
 
     def explain(self, id: Any) -> NodeExplanation:

@@ -130,7 +130,7 @@ class FitResult(Result):
 
     def _held_out(self) -> dict[str, Any]:
         """Return each row's role, and the answer that it got without its own label, if any."""
-        task, (targets, validation, _) = self.fitted.task, self.fitted.labels
+        task, (targets, validation, *_) = self.fitted.task, self.fitted.labels
         place = np.arange(len(targets)) if self.later is None else self.later.order
         roles = np.where(self.marks == "test", "test", "unlabelled").astype(object)
         roles[place[np.flatnonzero(task.labelled(targets))]] = "train"

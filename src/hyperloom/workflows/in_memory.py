@@ -14,6 +14,7 @@ from hyperloom.errors import InputError, counted
 from hyperloom.hypergraph import Group, Hypergraph
 from hyperloom.io.cells import value_text
 from hyperloom.io.files import InMemory
+from hyperloom.io.pairs.members import pair_frame
 from hyperloom.io.tables.frames import with_ids
 from hyperloom.workflows.sources import Sources, header_count
 
@@ -106,12 +107,10 @@ def _structure(option: str, name: str, value: Any) -> list[tuple[str, str | InMe
         parts = parts if len(parts) > 1 else {name: value}
         return [("hypergraphs", InMemory(*part)) for part in parts.items()]
     ends = ["source", "target"] if option == "edges" else ["node", "group"]
-    if isinstance(value, list | np.ndarray) and np.array(value, object).shape[1:] in ((2,), (3,)):
-        value = pd.DataFrame(value).rename(columns=dict(enumerate([*ends, "weight"])))
-    if option == "hypergraphs" or not isinstance(value, pd.DataFrame):
+    if option == "hypergraphs" or (frame := pair_frame(value, ends)) is None:
         pairs = f", a DataFrame or array of ({', '.join(ends)}) pairs" * (option != "hypergraphs")
         raise InputError(
             f"{name} must be a path{pairs}, a sparse matrix or a Hypergraph, not this "
             f"{type(value).__name__}."
         )
-    return [(option, InMemory(name, value.reset_index() if value.shape[1] == 1 else value))]
+    return [(option, InMemory(name, frame))]

@@ -83,10 +83,7 @@ def fit_on_earlier_rows(
 
 
 def _take(inputs: Inputs, rows: np.ndarray, as_new: bool = False) -> tuple[Any, Hypergraph | None]:
-    def take(view: Any) -> Any:
-        if isinstance(view, dict):
-            return {name: take(one) for name, one in view.items()}
-        return view if view is None else getattr(view, "iloc", view)[rows]
+    from hyperloom.data import take_rows
 
     hypergraph = inputs.hypergraph and inputs.hypergraph.take(rows, as_new)
-    return take(inputs.X), hypergraph and hypergraph.replace(nodes=inputs.ids[rows])
+    return take_rows(inputs.X, rows), hypergraph and hypergraph.replace(nodes=inputs.ids[rows])

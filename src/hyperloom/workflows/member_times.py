@@ -4,8 +4,8 @@ import pandas as pd
 
 from hyperloom.errors import InputError
 from hyperloom.io.files import split_spec
-from hyperloom.io.hypergraphs.pair_columns import member_columns
-from hyperloom.io.hypergraphs.pairs import id_cells, read_pairs
+from hyperloom.io.pairs.columns import member_columns
+from hyperloom.io.pairs.rows import id_cells, read_pairs
 from hyperloom.io.tables import Table
 from hyperloom.io.tables.values import read_features
 from hyperloom.workflows.sources import Sources

@@ -12,9 +12,9 @@ from hyperloom.errors import InputError, counted
 from hyperloom.io.cells import Cells
 from hyperloom.io.files import InMemory
 from hyperloom.io.hypergraphs.formats import read_records
-from hyperloom.io.hypergraphs.pair_columns import edge_table, member_table
-from hyperloom.io.hypergraphs.pairs import id_cells
 from hyperloom.io.hypergraphs.records import records_of, text_ids
+from hyperloom.io.pairs.columns import edge_table, member_table
+from hyperloom.io.pairs.rows import id_cells
 from hyperloom.io.tables import Table, as_table
 from hyperloom.io.tables.labels import read_ids
 from hyperloom.io.tables.sheet import Sheet

@@ -11,9 +11,9 @@ from hyperloom.errors import InputError, counted
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.io.cells import holds_numbers, holds_text, name_key
 from hyperloom.io.hypergraphs.formats import read_records, to_hypergraph
-from hyperloom.io.hypergraphs.pairs import id_cells, positions
 from hyperloom.io.hypergraphs.records import Records, text_ids
 from hyperloom.io.limits import check_grid
+from hyperloom.io.pairs.rows import id_cells, positions
 from hyperloom.io.tables import Table, as_table, listed
 from hyperloom.io.tables.json_records import json_column
 from hyperloom.io.tables.sheet import Sheet

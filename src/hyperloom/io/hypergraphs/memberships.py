@@ -7,9 +7,9 @@ import pandas as pd
 
 from hyperloom.errors import InputError
 from hyperloom.io.cells import empty, factorize, with_nulls
-from hyperloom.io.hypergraphs.pair_columns import member_columns
-from hyperloom.io.hypergraphs.pairs import group_weights, id_cells, pair_matrix, read_pairs
 from hyperloom.io.hypergraphs.records import Records, text_ids
+from hyperloom.io.pairs.columns import member_columns
+from hyperloom.io.pairs.rows import group_weights, id_cells, pair_matrix, read_pairs
 from hyperloom.io.results import write_table
 from hyperloom.io.tables import listed
 

@@ -1,6 +1,5 @@
 """Read how rows are connected: memberships, edges, and values that rows share."""
 
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +12,11 @@ from hyperloom.errors import counted, notify
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.io.cells import empty, factorize, is_missing, with_nulls
 from hyperloom.io.files import InMemory
-from hyperloom.io.hypergraphs.pair_columns import edge_table, member_table
-from hyperloom.io.hypergraphs.pairs import (
+from hyperloom.io.pairs.columns import edge_table, member_table
+from hyperloom.io.pairs.members import member_matrix
+from hyperloom.io.pairs.rows import (
     check_known,
     complete_rows,
-    group_weights,
     id_cells,
     pair_matrix,
     positions,
@@ -31,17 +30,7 @@ def read_members(
     """Return the hypergraph of a table of memberships, in the order of `ids`, and the repairs."""
     known = id_cells(ids)
     table, node, group, weight = member_table(spec, known, id_column, encoding)
-    complete = complete_rows(table, [node, group])
-    # Hashing the two columns takes most of the time, and Arrow releases the GIL for it.
-    with ThreadPoolExecutor(1) as pool:
-        encoded = pool.submit(factorize, with_nulls(table.strings(group), ~complete))
-        nodes = positions(table.strings(node), known)
-    groups, group_ids = encoded.result()
-    check_known(table, node, complete & (nodes < 0), "the table")
-    table.note_near_duplicates(group, group_ids, "groups")
-    rows, shape = np.flatnonzero(complete), (len(ids), len(group_ids))
-    incidence = pair_matrix(table, rows, (nodes[rows], groups[rows]), shape, weight)
-    weights = group_weights(table, groups, len(group_ids))
+    incidence, weights, group_ids = member_matrix(table, node, group, weight, known)
     return Hypergraph(incidence, weights=weights, edges=group_ids.to_pylist()), table.repairs
 
 

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from hyperloom.errors import InputError
 from hyperloom.io.cells import Cells, as_text, empty, is_missing, name_key
 from hyperloom.io.files import InMemory, split_spec
-from hyperloom.io.hypergraphs.pairs import positions, read_pairs
+from hyperloom.io.pairs.rows import positions, read_pairs
 from hyperloom.io.tables import Table, listed
 from hyperloom.io.tables.numbers import number_like
 

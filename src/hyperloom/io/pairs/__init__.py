@@ -1,0 +1,1 @@
+"""Tables of pairs, such as memberships and edges, read into plain matrices."""
