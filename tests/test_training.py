@@ -1,8 +1,5 @@
-import copy
-
 import numpy as np
 import pytest
-import scipy.sparse as sp
 import torch
 import torch.nn.functional as F
 from reference import random_hypergraph, split_of
@@ -10,18 +7,15 @@ from torch.testing import assert_close
 
 from hyperloom import InputError, nn
 from hyperloom.nn.randomness import seeded
-from hyperloom.ops.operator import Operator
 from hyperloom.ops.primitives import as_operand
 from hyperloom.ops.smoothing import smoothing_operator
 from hyperloom.training.full_batch import FullBatch
 from hyperloom.training.loop import Schedule, train
-from hyperloom.training.tuned_hgnn import TunedHGNN
 
 RNG = np.random.default_rng(0)
 X = RNG.standard_normal((60, 5)) * (RNG.random((60, 5)) < 0.6)
 GIVEN = split_of(RNG.integers(3, size=60), np.arange(0, 12, 2), np.arange(40, 50))
 LOSS = GIVEN.task.loss
-# So sparse that the receptive fields are proper subsets.
 OPERATOR = smoothing_operator(random_hypergraph(60, 30, density=0.04))
 
 
@@ -30,37 +24,8 @@ def network(**keywords):
         return nn.HGNN(5, 4, 3, **keywords).double()
 
 
-def plain(net, operator=OPERATOR, x=X):
-    return FullBatch(net, lambda: net(as_operand(x, torch.float64), operator), GIVEN)
-
-
-@pytest.mark.parametrize("form", [np.array, sp.csr_array])
-@pytest.mark.parametrize("operator", [OPERATOR, Operator([RNG.random((60, 60)) / 30])])
-def test_the_tuned_path_trains_as_autograd_does(form, operator):
-    one, other = network(dropout=0), network(dropout=0)
-    schedule = Schedule(0.05, 1e-3, 15)
-    expected = train(one, plain(one, operator), schedule, LOSS)
-    found = train(other, TunedHGNN(other, form(X), operator, GIVEN), schedule, LOSS)
-    assert found.loss == pytest.approx(expected.loss)
-    assert found.validation_loss == pytest.approx(expected.validation_loss)
-    assert_close(other.state_dict(), one.state_dict())
-
-
-@pytest.mark.parametrize("form", [np.array, sp.csr_array])
-@pytest.mark.parametrize("input_dropout", [0, 0.4])
-def test_the_tuned_gradient_under_dropout_is_that_of_its_loss(form, input_dropout):
-    def loss(net):
-        with seeded(1):
-            return next(TunedHGNN(net, form(X), OPERATOR, GIVEN).gradients())
-
-    start = network(dropout=0.3, input_dropout=input_dropout)
-    start.layers[0].bias.data += 0.1  # Off ReLU's kink, for the isolated nodes.
-    loss(net := copy.deepcopy(start))
-    for name, parameter in net.named_parameters():
-        moved, direction = copy.deepcopy(start), torch.randn_like(parameter)
-        moved.get_parameter(name).data += 1e-7 * direction
-        slope = (loss(moved) - loss(copy.deepcopy(start))) / 1e-7
-        assert_close(slope, (parameter.grad * direction).sum(), atol=1e-5, rtol=1e-4)
+def plain(net, x=X):
+    return FullBatch(net, lambda: net(as_operand(x, torch.float64), OPERATOR), GIVEN)
 
 
 def test_the_loop_steps_as_torch_adam_does():

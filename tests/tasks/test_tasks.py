@@ -14,7 +14,7 @@ from hyperloom.ops.smoothing import smoothing_operator
 from hyperloom.tasks import Classification, Regression, Split, Tagging
 from hyperloom.tasks.scores import calibrate
 from hyperloom.training.full_batch import full_batch
-from hyperloom.training.tuned_hgnn import TunedHGNN
+from hyperloom.training.plain_layers import plain_objective
 
 pytestmark = pytest.mark.filterwarnings("ignore::hyperloom.Notice")
 RNG = np.random.default_rng(0)
@@ -36,7 +36,7 @@ def split_for(kind, y=None, **keywords):
 def test_the_written_out_gradient_is_autograds(kind, weights):
     split, found = split_for(kind)._replace(weights=weights), []
     operator = smoothing_operator(random_hypergraph(600, 100, density=0.02))
-    for objective in (TunedHGNN, full_batch):
+    for objective in (plain_objective, full_batch):
         with seeded(0):
             network = hl.nn.HGNN(4, 8, split.task.n_outputs, dropout=0)
         loss = next(objective(network, X.astype(np.float32), operator, split).gradients())

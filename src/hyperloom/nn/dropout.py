@@ -37,23 +37,27 @@ class Dropout(nn.Module):
             return x.with_values(x.values * self.mask(x.values))
         return x * self.mask(x)
 
-    def mask(self, like: Tensor) -> Tensor:
-        """Return zeros and ``1 / (1 - p)`` in the shape of `like`."""
-        size = like.numel()
+    def window(self, size: int) -> tuple[Tensor, int]:
+        """Return the draw, which is read round and round, and where `size` units' flags start."""
         before, total = place(size)
         if len(self._kept) < min(total + _WINDOWS, _PERIOD):
             # Room to spare, so that batches of growing size do not each need a new draw.
             length = min(total + total // 4 + _WINDOWS, _PERIOD)
             self._kept = torch.rand(length, generator=generator()) >= self.p
             self._factors = torch.empty(0)
-        length, factors = len(self._kept), self._factors
-        repeats = total + _WINDOWS > length
-        windows = length if repeats else length - total + 1
-        start = (int(torch.randint(windows, (), generator=generator())) + before) % length
+        length = len(self._kept)
+        windows = length if total + _WINDOWS > length else length - total + 1
+        start = int(torch.randint(windows, (), generator=generator()))
+        return self._kept, (start + before) % length
+
+    def mask(self, like: Tensor) -> Tensor:
+        """Return zeros and ``1 / (1 - p)`` in the shape of `like`."""
+        kept, start = self.window(size := like.numel())
+        length, factors = len(kept), self._factors
         alike = (factors.dtype, factors.device) == (like.dtype, like.device)
         if not alike or len(factors) < start + size:
-            factors = self._kept.to(like).div_(1 - self.p)
-            if repeats:
+            factors = kept.to(like).div_(1 - self.p)
+            if start + size > length:
                 factors = empty_rows(2 + size // length, length, like).copy_(factors).view(-1)
             self._factors = factors
         return factors[start : start + size].view(like.shape)

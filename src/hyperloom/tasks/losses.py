@@ -32,7 +32,7 @@ class Loss(Protocol):
         """Return the weighted sum of the rows' losses."""
 
     def total_and_prediction(self, outputs: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
-        """Return `total` and the prediction, for a gradient that is written out by hand."""
+        """Return `total` and the prediction."""
 
     def validate(self, outputs: Tensor, batch: Batch) -> list[float]:
         """Return the error that picks the epoch, the mean loss and the score, in one host copy."""
@@ -94,15 +94,15 @@ class BinaryCrossEntropy:
     score_name = "Brier skill"
 
     def __init__(self, offsets: np.ndarray) -> None:
-        self._offsets = torch.tensor(offsets, dtype=torch.float32)
+        self.offsets = torch.tensor(offsets, dtype=torch.float32)
 
     def total(self, outputs: Tensor, batch: Batch) -> Tensor:
-        logits = outputs + self._offsets.to(outputs)
+        logits = outputs + self.offsets.to(outputs)
         losses = F.binary_cross_entropy_with_logits(logits, batch.targets, reduction="none")
         return _weighted_sum(losses, batch)
 
     def total_and_prediction(self, outputs: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
-        return self.total(outputs, batch), (outputs + self._offsets.to(outputs)).sigmoid_()
+        return self.total(outputs, batch), (outputs + self.offsets.to(outputs)).sigmoid_()
 
     def validate(self, outputs: Tensor, batch: Batch) -> list[float]:
         return _validate(*self.total_and_prediction(outputs, batch), batch)

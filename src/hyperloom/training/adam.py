@@ -1,10 +1,14 @@
 """Adam, without the start-up cost of `torch.optim.Optimizer`."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cached_property
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.optim.adam import adam
+
+_BETAS = 0.9, 0.999
 
 
 class Adam:
@@ -14,7 +18,8 @@ class Adam:
     as a whole fit on a small hypergraph. The function behind it does not.
 
     A parameter whose gradient is sparse takes a plain step of `sparse_lr` instead, which touches
-    only the rows that the gradient lists.
+    only the rows that the gradient lists. An `update` takes the place of torch's function; see
+    `ops.compiled.steps.adam_update`.
     """
 
     def __init__(
@@ -24,7 +29,9 @@ class Adam:
         weight_decay: float,
         sparse_lr: float = 0.0,
         eps: float = 1e-8,
+        update: Callable[..., None] | None = None,
     ) -> None:
+        self._update = update
         self.lr = lr
         self.eps = eps
         self.sparse_lr = sparse_lr
@@ -39,9 +46,22 @@ class Adam:
         """The running means and step counts, which change in place."""
         return [tensor for _, *state in self._states for tensor in state]
 
-    @torch.no_grad()
     def step(self, pace: float = 1.0) -> None:
         """Update the parameters that have a gradient, at `pace` times the rates, and clear it."""
+        if self._update is None:
+            return self._step_in_torch(pace)
+        rates = float(pace * self.lr), float(self.weight_decay), float(self.eps), *_BETAS
+        for (parameter, *_), (values, *state) in zip(self._states, self._arrays, strict=True):
+            if (gradient := parameter.grad) is not None:
+                self._update(values, gradient.numpy().reshape(-1), *state, *rates)
+                parameter.grad = None
+
+    @cached_property
+    def _arrays(self) -> list[list[np.ndarray]]:
+        return [[part.detach().view(-1).numpy() for part in state] for state in self._states]
+
+    @torch.no_grad()
+    def _step_in_torch(self, pace: float) -> None:
         for parameter, *_ in self._states:
             if (gradient := parameter.grad) is not None and gradient.is_sparse:
                 rows, values = gradient._indices()[0], gradient._values()
@@ -58,8 +78,8 @@ class Adam:
             steps,
             fused=True,
             amsgrad=False,
-            beta1=0.9,
-            beta2=0.999,
+            beta1=_BETAS[0],
+            beta2=_BETAS[1],
             lr=pace * self.lr,
             weight_decay=self.weight_decay,
             eps=self.eps,

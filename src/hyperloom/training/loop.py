@@ -29,7 +29,11 @@ def everything(rows: np.ndarray) -> np.ndarray:
 
 
 class Objective(Protocol):
-    """What a model minimises, and how it is judged. For its state, see `training.state`."""
+    """What a model minimises, and how it is judged. For its state, see `training.state`.
+
+    It may also have quicker ways of its own: `scores`, which returns `Loss.validate` of its
+    `validation`, and `adam_update` for `Adam`.
+    """
 
     def gradients(self) -> Iterator[Tensor]:
         """For each step of an epoch, set the parameters' gradients and yield the loss."""
@@ -119,6 +123,7 @@ class _Run:
             schedule.weight_decay,
             schedule.sparse_lr,
             schedule.eps,
+            getattr(objective, "adam_update", None),
         )
         self._weights = list(network.state_dict().values())
         self._history, self._steps, self._finished = History(), 0, False
@@ -144,18 +149,25 @@ class _Run:
             losses.append(loss.detach())
         self.losses.append(losses[0] if len(losses) == 1 else torch.stack(losses).mean())
 
-        with torch.no_grad():
-            held_out = self._objective.validation()
-        if held_out is None or self._loss is None:
+        if (scores := self._scores()) is None or self._loss is None:
             history.best_epoch = len(self.losses)
             return ""
-        error, validation_loss, score = self._loss.validate(held_out[0], Batch(*held_out[1:]))
+        error, validation_loss, score = scores
         history.validation_loss.append(validation_loss)
         history.validation_accuracy.append(score)
         if error < self._least_error:
             self._least_error, history.best_epoch = error, len(self.losses)
             self._best_weights = [tensor.clone() for tensor in self._weights]
         return f"validation {self._loss.score_name} {score:.1%}"
+
+    def _scores(self) -> list[float] | None:
+        if hasattr(self._objective, "scores"):
+            return self._objective.scores()
+        with torch.no_grad():
+            held_out = self._objective.validation()
+        if held_out is None or self._loss is None:
+            return None
+        return self._loss.validate(held_out[0], Batch(*held_out[1:]))
 
     def finish(self) -> History:
         history, self._finished = self._history, True

@@ -1,6 +1,5 @@
 """Train over one fixed operator at any size: in full, in sampled batches, or across processes."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -14,18 +13,19 @@ from hyperloom.distributed.group import ProcessGroup, current_group
 from hyperloom.distributed.partition import partition
 from hyperloom.distributed.shards import ShardedOperator, Sharder
 from hyperloom.errors import notify
-from hyperloom.learners.networks.activations import has_plain_layers
 from hyperloom.learners.networks.inference import like_weights
 from hyperloom.learners.networks.learner import Trained, Training
 from hyperloom.learners.processes import Job, Shares, train_in_group
 from hyperloom.memory import capacity
+from hyperloom.nn.hgnn import HGNN
+from hyperloom.nn.hgnn_plus import HGNNPlus
 from hyperloom.ops.operator import Operator
 from hyperloom.tasks import Split
 from hyperloom.training.checkpoints import current_checkpointer
 from hyperloom.training.full_batch import full_batch
 from hyperloom.training.loop import Objective, everything
+from hyperloom.training.plain_layers import plain_objective
 from hyperloom.training.sampled import SampledBatches, Sampling
-from hyperloom.training.tuned_hgnn import TunedHGNN
 
 _BATCH_SIZES = (16, 256)
 """The least and the most of a batch whose size is chosen to suit the memory."""
@@ -33,14 +33,12 @@ _shards: WeakKeyDictionary[Any, list[np.ndarray]] = WeakKeyDictionary()
 """A fit may train several times over one hypergraph, which is partitioned once."""
 
 
-def train_at_any_size(
-    training: Training, smoothing: Operator, full: Callable[[], Objective] | None = None
-) -> Trained:
-    """Train as the size allows. `full` may give an objective of its own for the full batch."""
+def train_at_any_size(training: Training, smoothing: Operator) -> Trained:
+    """Train as the size allows."""
     architecture, settings, network, context, features, split, schedule, title, _ = training
     batch_size = current_checkpointer().choice(partial(_batch_size, training))
     if batch_size is None and current_group() is None:
-        return training.minimize(full() if full else objective(network, features, smoothing, split))
+        return training.minimize(objective(network, features, smoothing, split))
 
     def shares(count: int) -> Shares:
         """Give each process its own shard, or else all that there is to sample from."""
@@ -63,8 +61,8 @@ def train_at_any_size(
 
 def objective(network: Any, features: Matrix, smoothing: Operator, split: Split) -> Objective:
     """Return the fastest full-batch objective of a network over an operator."""
-    tuned = has_plain_layers(network) and len(network.layers) == 2
-    return (TunedHGNN if tuned else full_batch)(network, features, smoothing, split)
+    plain = type(network) in (HGNN, HGNNPlus)
+    return (plain_objective if plain else full_batch)(network, features, smoothing, split)
 
 
 def share_objective(

@@ -17,8 +17,8 @@ from hyperloom.structure.context import NodeContext
 from hyperloom.structure.singletons import WithSingletons
 from hyperloom.training.full_batch import full_batch
 from hyperloom.training.loop import Objective
+from hyperloom.training.plain_layers import plain_objective
 from hyperloom.training.receptive_field import ReceptiveField
-from hyperloom.training.tuned_hgnn import TunedHGNN
 
 
 def on_all_nodes(training: Training, hypergraph: Hypergraph) -> Objective:
@@ -53,10 +53,7 @@ def _on_receptive_field(training: Training, hypergraph: Hypergraph) -> Objective
 
 
 def _train_hgnn_plus(training: Training) -> Trained:
-    structure = looped(training)
-    deep = partial(_on_receptive_field, training, structure.hypergraph)
-    full = None if training.settings.layers == 2 else deep
-    return train_at_any_size(training, structure.mean_operator, full)
+    return train_at_any_size(training, looped(training).mean_operator)
 
 
 def _on_mediator_graph(training: Training, hypergraph: Hypergraph) -> Objective:
@@ -64,8 +61,8 @@ def _on_mediator_graph(training: Training, hypergraph: Hypergraph) -> Objective:
         return on_all_nodes(training, hypergraph)
     network, features = training.network, training.features
     x = as_operand(features, device=like_weights(network).device)
-    objective = TunedHGNN if training.settings.layers == 2 else full_batch
-    return objective(network, features, network.graph(x, hypergraph).operator(), training.split)
+    smoothing = network.graph(x, hypergraph).operator()
+    return plain_objective(network, features, smoothing, training.split)
 
 
 def _with_layer_decay(training: Training, hypergraph: Hypergraph) -> Objective:
