@@ -38,17 +38,18 @@ def write_customers(n_rows):
 
 
 def speed(n_rows, model="auto"):
-    def timed(page):
+    def timed(method):
         def run(result):
             start = time.perf_counter()
-            text = page(result)
-            took[:] = time.perf_counter() - start, len(text.encode()) / 1e6
-            return text
+            made = method(result)
+            seconds.append(time.perf_counter() - start)
+            return made
 
         return run
 
-    took = []
-    FitResult.page, EmbedResult.page = timed(FitResult.page), timed(EmbedResult.page)
+    seconds = []
+    FitResult.page, FitResult.lists = timed(FitResult.page), timed(FitResult.lists)
+    EmbedResult.page = timed(EmbedResult.page)
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         if model == "texts":
@@ -64,9 +65,10 @@ def speed(n_rows, model="auto"):
             )
             line = f"{start} table.parquet --members bought.parquet"
         printed = CliRunner().invoke(app, f"{line} --out run", catch_exceptions=False).stdout
+        size = Path("run/report.html").stat().st_size / 1e6
         os.chdir(Path(folder).parent)
     fitted = float(re.search(r"([\d.]+) s\)", printed)[1])
-    print(f"{n_rows} rows, {model}: fit {fitted} s, report {took[0]:.2f} s, {took[1]:.2f} MB")
+    print(f"{n_rows} rows, {model}: fit {fitted} s, report {sum(seconds):.2f} s, {size:.2f} MB")
 
 
 def problems():

@@ -104,6 +104,12 @@ class Browser:
     def hover(self, x, y):
         self.devtools("Input.dispatchMouseEvent", type="mouseMoved", x=x, y=y)
 
+    def drag(self, start, end):
+        moves = [{"type": "pointerMove", "x": round(x), "y": round(y)} for x, y in (start, end)]
+        down, up = ({"type": kind, "button": 0} for kind in ("pointerDown", "pointerUp"))
+        steps = [moves[0], down, moves[1], up]
+        self.call("/actions", actions=[{"type": "pointer", "id": "mouse", "actions": steps}])
+
     def errors(self):
         return self.call("/se/log", type="browser")
 

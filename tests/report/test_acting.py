@@ -58,6 +58,10 @@ def page(folder, browser):
     assert browser.errors() == []
 
 
+def run(line):
+    return CliRunner().invoke(app, line, catch_exceptions=False).stdout
+
+
 def read(path):
     return pd.read_csv(path, dtype=str, keep_default_na=False)
 
@@ -94,7 +98,6 @@ def test_a_whole_list_is_copied_and_saved(page, folder, tmp_path, part, name):
 
 
 def test_a_refused_clipboard_is_reported(page):
-    page.devtools("Browser.grantPermissions", permissions=[])
     page.search("José")
     page.run("navigator.clipboard.writeText = () => Promise.reject(new Error())")
     page.click("#card .action")
@@ -183,14 +186,37 @@ def test_zoom_spreads_the_points_around_the_chosen_row(page):
     ring, points = page.box("#ring"), page.box("#points")
     assert points["left"] < ring["x"] < points["right"]
     assert points["top"] < ring["y"] < points["bottom"]
+    page.drag((points["x"] + 100, points["y"] + 100), (points["x"] + 130, points["y"] + 100))
+    assert page.box("#ring")["x"] == pytest.approx(ring["x"] + 30, abs=1)
+    assert chosen(page) == ["José"]
     page.press("0")
     assert distance() == pytest.approx(before)
 
 
-def test_the_page_of_embed_names_the_rows_that_similar_lists(browser, tmp_path, monkeypatch):
-    def run(line):
-        return CliRunner().invoke(app, line, catch_exceptions=False).stdout
+def test_paper_has_every_class_and_cuts_nothing_off(page, folder):
+    page.devtools("Emulation.setEmulatedMedia", media="print")
+    try:
+        page.open(folder / "report.html", 700)
+        page.run("dispatchEvent(new Event('beforeprint'))")
+        assert page.overflow() == 0
+        rows = "[...document.querySelectorAll('.by-class tbody tr')]"
+        assert page.run(f"{rows}.filter(row => row.checkVisibility()).length") == len(NAMES)
+        assert page.run("byId('legend').scrollHeight === byId('legend').clientHeight")
+    finally:
+        page.devtools("Emulation.setEmulatedMedia", media="")
 
+
+def test_a_clusters_ids_are_copied(browser, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pairs = [(f"顧客{row}", f"клуб {row % 2}-{(row + k) % 5}") for row in range(40) for k in (0, 1)]
+    pd.DataFrame(pairs, columns=["id", "group"]).to_csv("clubs.csv", index=False)
+    run("cluster --members clubs.csv --clusters 2 --out run")
+    browser.open(Path("run/report.html"))
+    first = read("run/clusters.csv").query("cluster == '0'")["id"].tolist()
+    assert browser.copied_by("#clusters [data-copy]").splitlines() == first
+
+
+def test_the_page_of_embed_names_the_rows_that_similar_lists(browser, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     pd.DataFrame(np.random.default_rng(0).normal(size=(80, 6))).add_prefix("x").to_csv(
         "table.csv", index=False

@@ -29,15 +29,17 @@ def atlas(
     coloring: Coloring | None = None,
     judged: Judged | None = None,
     most_pairs: int = FEW_PAIRS,
+    listed: Sequence[int] = (),
 ) -> dict[str, Any]:
     """Return a random sample of the rows that starts with the `pinned` ones, column by column.
 
-    Search covers all of `ids`. Only the first rows are drawn, and have `x`, `y`, `notes` and
-    `keys`. Likewise, only the first have their `nearest`.
+    Search covers all of `ids`, which have the `listed` rows if there is room. Only the first rows
+    are drawn, and have `x`, `y`, `notes` and `keys`. Likewise, only the first have `nearest`.
     """
-    n_rows, first = len(model.rows.ids), np.array(list(dict.fromkeys(pinned)), dtype=int)
-    rows = np.random.default_rng(0).choice(n_rows, min(n_rows, MOST_SEARCHED), replace=False)
-    rows = np.append(first, rows[~np.isin(rows, first)])[:MOST_SEARCHED]
+    n_rows = len(model.rows.ids)
+    sample = np.random.default_rng(0).choice(n_rows, min(n_rows, MOST_SEARCHED), replace=False)
+    parts = (pinned, sample[:MOST_DRAWN], listed, sample)
+    rows = pd.unique(np.concatenate([np.asarray(part, int) for part in parts]))[:MOST_SEARCHED]
     drawn, vectors, ids = rows[:MOST_DRAWN], model.rows.outputs.embedding, model.rows.ids
     x, y = np.round(_GRID * project(vectors[drawn])).astype(int).T.tolist()
     exact = [str(node) for node in ids[rows]]

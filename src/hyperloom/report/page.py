@@ -46,12 +46,14 @@ def fit_page(
     `own` is what its presentation made of the `judged` rows.
     """
     texts = highlighted_texts(model) if model.reads_texts else []
-    listed = (row for one in own.lists.values() for row in one.rows[: listings.LISTED])
-    named = (*listed, *own.rows, *(text.row for text in texts))
+    lists, n_fitted = [one.rows.tolist() for one in own.lists.values()], len(model.rows.ids)
+    named = [row for rows in lists for row in rows[: listings.LISTED]]
+    named += [*own.rows, *(text.row for text in texts)]
     return render(
         "fit.html",
         model,
-        pinned=[row for row in named if row < len(model.rows.ids)],
+        pinned=[row for row in named if row < n_fitted],
+        listed=[row for rows in lists for row in rows if row < n_fitted],
         judged=judged,
         name=name,
         data_note=data_note,
@@ -83,6 +85,7 @@ def render(
     coloring: Coloring | None = None,
     judged: Judged | None = None,
     most_pairs: int = FEW_PAIRS,
+    listed: Sequence[int] = (),
     **sections: Any,
 ) -> str:
     """Fill a template. The map has the `pinned` rows, so that `sections` can link to them."""
@@ -92,7 +95,7 @@ def render(
         groups = wording.weighted_groups(model)
         sections |= {"groups": groups, "sizes": hyperedge_sizes(model), "isolated": isolated}
         sections["ungrouped"] = wording.rows_in_no_given_group(model)
-    data = atlas(model, pinned, coloring, judged, most_pairs)
+    data = atlas(model, pinned, coloring, judged, most_pairs, listed)
     page = _environment().get_template(template)
     return page.render(
         sections,

@@ -14,6 +14,17 @@ _HEADLINES = {
     "accuracy": "The model is right on {score} of {rows}",
     "mae": "The model is off by {score} on average, on {rows}",
 }
+_MEANINGS = {
+    "r2": "R² is 1 for exact answers, and 0 for answering the average every time.",
+    "rmse": "RMSE is a typical size of the error, in which large errors count more.",
+    "macro_ap": "Macro AP is 100% if, for every tag, the rows that have it are ranked first.",
+    "macro_f1": "Macro F1 counts misses and false alarms, and gives a rare label an equal say.",
+    "micro_f1": "Micro F1 counts the misses and false alarms of all tags together.",
+    "balanced_accuracy": "Balanced accuracy is the accuracy within each class, averaged.",
+    "log_loss": "Log loss is 0 for sure and right answers, and grows with sure and wrong ones.",
+    "auc": "The AUC is the chance that the model tells a row of a class from a row of another: "
+    "0.5 is guessing.",
+}
 _BEAT = {
     1: "The model beat the baseline",
     0: "No clear gain over the baseline",
@@ -51,10 +62,9 @@ def verdict(model: "Model", metrics: dict[str, Any]) -> Verdict:
 
     reasons = [*warnings]
     if metric == "auc" and model.task.metric != "auc":
-        reasons.append(
-            "One class has over 80% of the labels, so accuracy says little. The AUC is the chance "
-            "that the model tells a row of one class from a row of the other: 0.5 is guessing."
-        )
+        reasons.append("One class has over 80% of the labels, so accuracy says little.")
+    if metric in _MEANINGS:
+        reasons.append(_MEANINGS[metric])
     lead = metrics["gain"]["over_baseline"]
     reasons.append(
         f"{_BEAT[_sign(lead)]}. That is {_baseline(model, baseline['name'])}, and scores "

@@ -34,8 +34,13 @@ function draw() {
   pen.globalAlpha = 1;
   drawChosen(pen);
   const shown = inView.filter(isShown), write = labeller(pen, width);
-  if (shown.length > MOST_NAMED_ROWS || view.zoom === 1) return nameClasses(shown, write);
-  for (const row of shown) write(shortened(atlas.ids[row], LONGEST_ON_MAP), spots[row][0], spots[row][1] - 16);
+  const byName = view.zoom > 1 && shown.length <= MOST_NAMED_ROWS;
+  // Where names collide, the chosen row's wins, and then those of its most similar rows.
+  const named = [view.chosenRow, ...(byName ? [...drawnNearest(view.chosenRow), ...shown] : [])];
+  for (const row of named.filter((row) => inView.includes(row))) {
+    write(shortened(atlas.ids[row], LONGEST_ON_MAP), spots[row][0], spots[row][1] - 18);
+  }
+  if (!byName) nameClasses(shown, write);
 }
 
 // Ring the chosen row, and join it to its most similar rows, wherever the map has put them.

@@ -10,7 +10,8 @@ const plain = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").t
 const collator = new Intl.Collator("en", { sensitivity: "base" });
 let plainIds = null;
 
-// Return the rows whose id is the `query` but for spaces, case and accents, and those that contain it.
+// Return the rows whose id is the `query` but for spaces, case and accents, and those that
+// contain it, the shortest first.
 function find(query) {
   plainIds ??= atlas.ids.map(plain);
   const needle = plain(query), rows = [...plainIds.keys()];
@@ -18,7 +19,8 @@ function find(query) {
   const alike = holding.length
     ? holding.filter((row) => plainIds[row] === needle)
     : rows.filter((row) => collator.compare(plainIds[row], needle) === 0);
-  return [alike, holding.filter((row) => plainIds[row] !== needle)];
+  const partly = holding.filter((row) => plainIds[row] !== needle);
+  return [alike, partly.sort((a, b) => plainIds[a].length - plainIds[b].length)];
 }
 
 function outcome(query, row, alike, partly) {

@@ -2,6 +2,7 @@
 
 const MOST_ZOOM = 64, KEY_STEP = 40, LEAST_DRAG = 5;
 let dragged = 0; // How far the pointer has moved since it was pressed.
+let lastPointer = null;
 
 const clamped = (value, low, high) => Math.min(Math.max(value, low), high);
 
@@ -48,9 +49,11 @@ canvas.addEventListener("wheel", (event) => {
   zoomAt(event, 2 ** -clamped(event.deltaY / 50, -0.5, 0.5));
 }, { passive: false });
 canvas.addEventListener("dblclick", (event) => zoomAt(event, 2));
-canvas.addEventListener("pointerdown", () => (dragged = 0));
-canvas.addEventListener("pointermove", ({ buttons, movementX, movementY }) => {
-  if (!buttons || view.zoom === 1) return;
-  dragged += Math.hypot(movementX, movementY);
-  panBy(-movementX, -movementY);
+canvas.addEventListener("pointerdown", (event) => ([dragged, lastPointer] = [0, event]));
+canvas.addEventListener("pointermove", (event) => {
+  if (!event.buttons || event.pointerId !== lastPointer?.pointerId || view.zoom === 1) return;
+  const step = [lastPointer.clientX - event.clientX, lastPointer.clientY - event.clientY];
+  [dragged, lastPointer] = [dragged + Math.hypot(...step), event];
+  panBy(...step);
 });
+addEventListener("pointerup", () => (lastPointer = null));
