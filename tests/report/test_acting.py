@@ -206,14 +206,30 @@ def test_paper_has_every_class_and_cuts_nothing_off(page, folder):
         page.devtools("Emulation.setEmulatedMedia", media="")
 
 
-def test_a_clusters_ids_are_copied(browser, tmp_path, monkeypatch):
+@pytest.fixture
+def clubs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     pairs = [(f"顧客{row}", f"клуб {row % 2}-{(row + k) % 5}") for row in range(40) for k in (0, 1)]
     pd.DataFrame(pairs, columns=["id", "group"]).to_csv("clubs.csv", index=False)
+
+
+def test_a_rows_recommendations_are_found_and_all_are_saved(browser, clubs):
+    run("recommend --members clubs.csv --out run")
+    browser.open(Path("run/report.html"))
+    browser.search("顧客7")
+    best = read("run/recommendations.csv").query("id == '顧客7'")["group"][:3]
+    assert browser.texts("#card p") == [f"Recommended: {', '.join(best)}"]
+    saved = browser.saved_by("[data-save]", Path("saved/recommendations.csv"))
+    assert saved == Path("run/recommendations.csv").read_bytes()
+
+
+def test_a_clusters_ids_are_copied(browser, clubs):
     run("cluster --members clubs.csv --clusters 2 --out run")
     browser.open(Path("run/report.html"))
     first = read("run/clusters.csv").query("cluster == '0'")["id"].tolist()
     assert browser.copied_by("#clusters [data-copy]").splitlines() == first
+    browser.search(first[0])
+    assert browser.texts("#card p")[0].startswith("Cluster: 0: клуб")
 
 
 def test_the_page_of_embed_names_the_rows_that_similar_lists(browser, tmp_path, monkeypatch):

@@ -204,7 +204,7 @@ def test_the_sample_is_bounded_and_starts_with_the_pinned_rows(name, monkeypatch
     model = SimpleNamespace(
         rows=rows, task=None, reads_texts=True, context=TextContext(nodes, None)
     )
-    data = atlas.atlas(model, [12_345, 7, 12_345], listed=range(100, 130))
+    data = atlas.atlas(model, [12_345, 7, 12_345], atlas.MapOptions(listed=range(100, 130)))
     assert len(atlas.as_json(data)) <= atlas.MOST_BYTES
     assert 1_000 < len(set(data["ids"])) == len(data["ids"]) <= atlas.MOST_SEARCHED
     assert [re.search(r"\d+", found)[0] for found in data["ids"][:2]] == ["12345", "7"]

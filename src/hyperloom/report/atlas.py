@@ -1,7 +1,7 @@
 """The data behind the map and its search."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,34 +11,36 @@ from markupsafe import Markup
 from hyperloom.display import LONGEST, opening, shown
 from hyperloom.model import Model
 from hyperloom.projection import project
-from hyperloom.report.judged import Judged, largest
+from hyperloom.report.judged import largest
 from hyperloom.report.nearest import Nearest, nearest_rows
-from hyperloom.report.presentations import presentation
-from hyperloom.report.presentations.interface import Coloring
+from hyperloom.report.presentations.interface import Cards, Coloring
 
 MOST_DRAWN, MOST_SEARCHED, MOST_BYTES = 4_000, 100_000, 3_500_000
-FEW_PAIRS, MANY_PAIRS = 40_000_000, 400_000_000
-"""How many pairs of rows are compared to name the most similar ones."""
 _MOST_KEYS, _MOST_GROUPS = 30, 3
 _GRID = 9_999
 
 
-def atlas(
-    model: Model,
-    pinned: Sequence[int],
-    coloring: Coloring | None = None,
-    judged: Judged | None = None,
-    most_pairs: int = FEW_PAIRS,
-    listed: Sequence[int] = (),
-) -> dict[str, Any]:
+class MapOptions(NamedTuple):
+    """What a page adds to the ids and positions of its rows."""
+
+    coloring: Coloring | None = None
+    cards: Callable[[np.ndarray], Cards] | None = None
+    """Describes some rows."""
+    listed: Sequence[int] = ()
+    """Rows that search should cover before a random sample."""
+    most_pairs: int = 40_000_000
+    """How many pairs of rows are compared to name the most similar ones."""
+
+
+def atlas(model: Model, pinned: Sequence[int], options: MapOptions) -> dict[str, Any]:
     """Return a random sample of the rows that starts with the `pinned` ones, column by column.
 
-    Search covers all of `ids`, which have the `listed` rows if there is room. Only the first rows
-    are drawn, and have `x`, `y`, `notes` and `keys`. Likewise, only the first have `nearest`.
+    Search covers all of `ids`. Only the first rows are drawn, and have `x`, `y`, `notes` and
+    `keys`. Likewise, only the first have `nearest`.
     """
     n_rows = len(model.rows.ids)
     sample = np.random.default_rng(0).choice(n_rows, min(n_rows, MOST_SEARCHED), replace=False)
-    parts = (pinned, sample[:MOST_DRAWN], listed, sample)
+    parts = (pinned, sample[:MOST_DRAWN], options.listed, sample)
     rows = pd.unique(np.concatenate([np.asarray(part, int) for part in parts]))[:MOST_SEARCHED]
     drawn, vectors, ids = rows[:MOST_DRAWN], model.rows.outputs.embedding, model.rows.ids
     x, y = np.round(_GRID * project(vectors[drawn])).astype(int).T.tolist()
@@ -47,18 +49,15 @@ def atlas(
     columns["altered"] = [at for at, node in enumerate(exact) if node != columns["ids"][at]]
     columns["notes"] = _notes(model, drawn)
     fixed = {"total": n_rows, "longest": LONGEST, "legend": []}
-    if judged is not None:
-        view = presentation(model)
-        coloring, cards = view.coloring(), view.cards(rows, judged)._asdict()
-        fixed["names"] = _short(cards.pop("names"))
+    if options.cards:
+        cards = options.cards(rows)._asdict()
+        fixed |= {"title": cards.pop("title"), "names": _short(cards.pop("names"))}
         columns |= cards
-    elif coloring:
-        fixed["names"], columns["said"] = _short(coloring.names), coloring.answers[rows].tolist()
-    if coloring:
-        columns["keys"], legend = _legend(coloring, drawn)
+    if options.coloring:
+        columns["keys"], legend = _legend(options.coloring, drawn)
         fixed |= legend
 
-    nearest = nearest_rows(vectors, rows, most_pairs)
+    nearest = nearest_rows(vectors, rows, options.most_pairs)
     while True:
         data = fixed | columns | _named(nearest, rows[: len(columns["ids"])], ids)
         if (size := len(as_json(data))) <= MOST_BYTES or len(columns["ids"]) <= 1:

@@ -6,6 +6,7 @@ import pandas as pd
 
 from hyperloom.errors import counted
 from hyperloom.model import Model
+from hyperloom.report.atlas import MapOptions
 from hyperloom.report.listings import LISTED
 from hyperloom.report.page import render
 from hyperloom.report.reading import Reading
@@ -53,6 +54,7 @@ def rank_page(
         "ranker.html",
         model,
         pinned=[],
+        options=MapOptions(),
         name=name,
         reading=reading,
         count=len(candidates),

@@ -6,8 +6,9 @@ import pandas as pd
 
 from hyperloom.errors import counted
 from hyperloom.model import Model
+from hyperloom.report.atlas import MapOptions
 from hyperloom.report.page import render
-from hyperloom.report.presentations.interface import Coloring
+from hyperloom.report.presentations.interface import Cards, Coloring
 from hyperloom.report.reading import Reading
 
 _SHOWN = 100
@@ -34,12 +35,16 @@ def cluster_page(name: str, reading: Reading, model: Model, metrics: dict[str, A
     clusters, ids = metrics["clusters"][:_SHOWN], pd.Index(model.rows.ids)
     typical = [ids.get_indexer(cluster["typical"]).tolist() for cluster in clusters]
     names = [f"{one['cluster']}: {one['name'].partition(', ')[0]}" for one in metrics["clusters"]]
-    answers = model.rows.outputs.prediction[:, 0] % (len(names) + 1)
+    names.append("no cluster")
+    answers = model.rows.outputs.prediction[:, 0] % len(names)
     return render(
         "clusterer.html",
         model,
         pinned=[row for rows in typical for row in rows],
-        coloring=Coloring(answers, answers, [*names, "no cluster"], "their cluster"),
+        options=MapOptions(
+            Coloring(answers, answers, names, "their cluster"),
+            lambda rows: Cards(answers[rows].tolist(), names=names, title="Cluster"),
+        ),
         name=name,
         reading=reading,
         found=metrics,

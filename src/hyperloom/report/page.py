@@ -4,6 +4,7 @@ import base64
 import hashlib
 import re
 from collections.abc import Sequence
+from functools import partial
 from importlib.resources import files
 from typing import Any
 
@@ -15,12 +16,12 @@ from hyperloom.display import opening, shown
 from hyperloom.errors import counted
 from hyperloom.model import Model
 from hyperloom.report import listings, wording
-from hyperloom.report.atlas import FEW_PAIRS, MANY_PAIRS, as_json, atlas
+from hyperloom.report.atlas import MapOptions, as_json, atlas
 from hyperloom.report.curves import learning_curves
 from hyperloom.report.highlights import highlighted_texts
 from hyperloom.report.judged import Judged
 from hyperloom.report.presentations import overview, presentation, shown_metrics
-from hyperloom.report.presentations.interface import Coloring, Sections
+from hyperloom.report.presentations.interface import Sections
 from hyperloom.report.reading import NO_IDS, Reading
 from hyperloom.report.scores import TITLES, brief, percent, probability, score_text
 from hyperloom.report.sizes import hyperedge_sizes
@@ -45,23 +46,24 @@ def fit_page(
 
     `own` is what its presentation made of the `judged` rows.
     """
-    texts = highlighted_texts(model) if model.reads_texts else []
+    view, texts = presentation(model), highlighted_texts(model) if model.reads_texts else []
     lists, n_fitted = [one.rows.tolist() for one in own.lists.values()], len(model.rows.ids)
     named = [row for rows in lists for row in rows[: listings.LISTED]]
     named += [*own.rows, *(text.row for text in texts)]
+    listed = [row for rows in lists for row in rows if row < n_fitted]
     return render(
         "fit.html",
         model,
         pinned=[row for row in named if row < n_fitted],
-        listed=[row for rows in lists for row in rows if row < n_fitted],
-        judged=judged,
+        options=MapOptions(view.coloring(), partial(view.cards, judged=judged), listed),
+        ids=judged.all_ids(model.rows.ids),
         name=name,
         data_note=data_note,
         reading=reading,
         metrics=metrics,
         overview=overview(model),
         verdict=verdict(model, metrics),
-        cautions=presentation(model).cautions(judged),
+        cautions=view.cautions(judged),
         scores=shown_metrics(model, metrics["metric"]),
         bar_shares=_bar_shares,
         lower_is_better=LOWER_IS_BETTER,
@@ -75,18 +77,13 @@ def fit_page(
 
 def embedder_page(name: str, reading: Reading, model: Model) -> str:
     """Return the report of an `Embedder`. See `fit_page`."""
-    return render("embedder.html", model, [], most_pairs=MANY_PAIRS, name=name, reading=reading)
+    # The most similar rows are all that this page has to judge the vectors by.
+    options = MapOptions(most_pairs=800_000_000)
+    return render("embedder.html", model, [], options, name=name, reading=reading)
 
 
 def render(
-    template: str,
-    model: Model,
-    pinned: list[int],
-    coloring: Coloring | None = None,
-    judged: Judged | None = None,
-    most_pairs: int = FEW_PAIRS,
-    listed: Sequence[int] = (),
-    **sections: Any,
+    template: str, model: Model, pinned: list[int], options: MapOptions, **sections: Any
 ) -> str:
     """Fill a template. The map has the `pinned` rows, so that `sections` can link to them."""
     if not model.reads_texts:
@@ -95,12 +92,11 @@ def render(
         groups = wording.weighted_groups(model)
         sections |= {"groups": groups, "sizes": hyperedge_sizes(model), "isolated": isolated}
         sections["ungrouped"] = wording.rows_in_no_given_group(model)
-    data = atlas(model, pinned, coloring, judged, most_pairs, listed)
+    data = atlas(model, pinned, options)
     page = _environment().get_template(template)
     return page.render(
-        sections,
+        {"ids": model.rows.ids} | sections,
         model=model,
-        ids=model.rows.ids if judged is None else judged.all_ids(model.rows.ids),
         numbered=NO_IDS in sections["reading"]["Columns"],
         curves=learning_curves(model),
         atlas=data,

@@ -1,10 +1,12 @@
 """The report of a recommender, and the sentences that the terminal shares with it."""
 
+from collections import defaultdict
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from hyperloom.display import shown
 from hyperloom.errors import counted
 from hyperloom.report.reading import Reading
 
@@ -12,7 +14,7 @@ if TYPE_CHECKING:
     from hyperloom.model import Model
 
 _FEWEST_NODES, _CLEAR_GAIN = 50, 1.05
-_EXAMPLES, _GROUPS = 8, 5
+_EXAMPLES, _GROUPS, _ON_CARD = 8, 5, 3
 
 
 def verdict(metrics: dict[str, Any]) -> tuple[int, str, str]:
@@ -46,16 +48,18 @@ def recommender_page(
     name: str, reading: Reading, model: "Model", metrics: dict[str, Any], found: pd.DataFrame
 ) -> str:
     """Return the report of a `Recommender` that has `found` these recommendations."""
+    from hyperloom.report.atlas import MapOptions
     from hyperloom.report.page import render
+    from hyperloom.report.presentations.interface import Cards
 
     ids, hypergraph = model.rows.ids, model.context.structure.hypergraph
     rows = np.random.default_rng(0).permutation(len(ids))[:_EXAMPLES].tolist()
-    shown = found[found["id"].isin(ids[rows]) & (found["rank"] <= _GROUPS)]
+    first = found[found["id"].isin(ids[rows]) & (found["rank"] <= _GROUPS)]
     examples = [
         (
             row,
             hypergraph.edges[hypergraph.incidence()[[row]].indices],
-            shown["group"][shown["id"] == ids[row]].tolist(),
+            first["group"][first["id"] == ids[row]].tolist(),
         )
         for row in rows
     ]
@@ -63,6 +67,7 @@ def recommender_page(
         "recommender.html",
         model,
         pinned=rows,
+        options=MapOptions(cards=lambda some: Cards(_best(found, ids[some]), title="Recommended")),
         name=name,
         reading=reading,
         metrics=metrics,
@@ -73,3 +78,11 @@ def recommender_page(
         most=_GROUPS,
         counts=list(found["group"].value_counts().items()),
     )
+
+
+def _best(found: pd.DataFrame, ids: np.ndarray) -> list[str]:
+    """Name the first groups that are recommended to each of `ids`."""
+    first, groups = found[found["rank"] <= _ON_CARD], defaultdict(list)
+    for node, group in zip(first["id"].tolist(), first["group"].tolist(), strict=True):
+        groups[node].append(group)
+    return [", ".join(shown(group, 40) for group in groups[node]) for node in ids]

@@ -26,13 +26,15 @@ class Cards(NamedTuple):
 
     said: Sequence[int | str]
     """The answer."""
-    given: Sequence[int | str]
+    given: Sequence[int | str] = ()
     """The label, which test rows have too."""
-    held: Sequence[int | str]
+    held: Sequence[int | str] = ()
     """For the judged rows, the answer that was given without the label."""
     names: Sequence[Any] = ()
     sure: Sequence[int] = ()
     """The answer's probability, in thousandths."""
+    title: str = "Answer"
+    """What `said` is called."""
 
 
 class Sections(NamedTuple):

@@ -12,7 +12,7 @@ const fact = (title, text, remark) => element("p", "", `${title}: `, isolated(te
 function facts(row) {
   const [said, given, held] = [atlas.said, atlas.given, atlas.held].map((column) => textOf(column?.[row]));
   return [
-    said && fact(atlas.given ? "Answer" : "Cluster", said, atlas.sure?.length && `${sureness(atlas.sure[row])} sure`),
+    said && fact(atlas.title, said, atlas.sure?.length && `${sureness(atlas.sure[row])} sure`),
     given && fact("Label", given, held && isOnTest && "a test row, whose label the model never saw"),
     held && !isOnTest && held !== said && fact("Answer while its label was held out", held),
   ].filter(Boolean);
