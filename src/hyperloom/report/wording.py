@@ -80,7 +80,7 @@ def members(model: "Model", metric: str) -> list[Member]:
 def source_names(model: "Model") -> dict[str, str]:
     """Name what this fit has of the `Summary.member_sources`."""
     if model.reads_texts:
-        return {"features": "words", "built": "groups of words"}
+        return {"features": "text", "built": "groups of words"}
     structure = model.context.structure
     built = structure.hypergraph.groups[len(structure.given_groups) :]
     found = {
