@@ -79,7 +79,7 @@ def align(X: Any, y: Any, hypergraph: Hypergraph | None, more_nodes: bool = Fals
         whole, hypergraph = hypergraph, hypergraph.take(rows, by_id=False)
     if hypergraph is not None:
         hypergraph = _align_hypergraph(
-            hypergraph, ids, count, has_array=bool(views) or y is not None
+            hypergraph, ids, count, has_array=count > 1 and (bool(views) or y is not None)
         )
         if ids is None and hypergraph.node_ids is not None:
             ids = as_index(hypergraph.node_ids)

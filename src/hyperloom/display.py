@@ -1,9 +1,10 @@
 """Users' text, made fit to show in a terminal, a page or a picture."""
 
+import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
-from typing import Any
+from typing import Any, NamedTuple
 
 LONGEST = 100
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -34,6 +35,26 @@ def opening(text: str) -> str:
     return shown(start) + "…" * (len(text) > LONGEST)
 
 
+def percent(share: float, digits: int = 1) -> str:
+    """Return a share that reads as 100% only if it is.
+
+    >>> percent(0.9984), percent(0.9984, 0), percent(1, 0)
+    ('99.8%', '>99%', '100%')
+    """
+    most = 1 - 10 ** -(digits + 2)
+    text = f"{share:.{digits}%}"
+    return f">{most:.{digits}%}" if share < 1 and text.startswith("100") else text
+
+
+def probability(value: float) -> str:
+    """Return a model's probability, which is never a certainty.
+
+    >>> probability(0.5), probability(1.0)
+    ('50.0%', '>99.9%')
+    """
+    return percent(min(value, 0.9999))
+
+
 def aligned(rows: Sequence[Sequence[str]], indent: str = "  ") -> list[str]:
     """Return a line for each row, with the columns aligned."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -62,3 +83,57 @@ def html_section(lines: Sequence[str], tables: Iterable[str]) -> str:
 
 def _as_html(text: str) -> str:
     return escape(spelt_out(text))
+
+
+class Evidence(NamedTuple):
+    """One kind of evidence for an answer. Each item is a weight, and then cells of text."""
+
+    title: str
+    header: Sequence[str]
+    items: Sequence[tuple[Any, ...]]
+    most: int = 8
+
+    def rows(self) -> list[list[str]]:
+        """Return the `most` strongest items, for or against, in their given order."""
+        items = self.items
+        strongest = sorted(range(len(items)), key=lambda i: -abs(items[i][0]))[: self.most]
+        # One of thousands has a tiny share, which should still show a digit. A price needs none.
+        size = abs(items[strongest[0]][0]) or 1
+        decimals = 0 if size >= 100 else max(2, 1 + math.ceil(-math.log10(size)))
+        return [[f"{items[i][0]:+,.{decimals}f}", *items[i][1:]] for i in sorted(strongest)]
+
+
+def evidence_lines(lines: Sequence[str], evidence: Iterable[Evidence]) -> list[str]:
+    """Return the `lines` of an answer, and a table for each kind of evidence that has any."""
+    tables = (["", kind.title, *aligned(kind.rows())] for kind in evidence if kind.items)
+    return [spelt_out(line) for part in (lines, *tables) for line in part]
+
+
+def evidence_html(lines: Sequence[str], evidence: Iterable[Evidence]) -> str:
+    """Return what `evidence_lines` does, for a notebook."""
+    kinds = [kind for kind in evidence if kind.items]
+    return html_section(
+        lines, (html_table(k.title, ["weight", *k.header], k.rows()) for k in kinds)
+    )
+
+
+def answer_lines(prediction: Any, confidence: float | None) -> list[str]:
+    """Return an answer in words, and what the weights of its evidence mean."""
+    if confidence is None:
+        return [
+            f"Answer: {prediction:,.6g}",
+            "Positive weights raise it, and negative ones lower it.",
+        ]
+    if not isinstance(prediction, list):
+        first = f"Answer: {shown(prediction)}, with confidence {probability(confidence)}"
+        return [first, "Positive weights speak for it, and negative ones against it."]
+    tag = shown(prediction[0]) if prediction else "the likeliest tag"
+    tags = " | ".join(map(shown, prediction)) or "no tag"
+    first = f"Answer: {tags}, with confidence {probability(confidence)} in {tag}"
+    return [first, f"Positive weights speak for {tag}, and negative ones against it."]
+
+
+def commonest(labels: Mapping[Any, int]) -> str:
+    """Write the first classes or tags of a tally, with their counts."""
+    found = [f"{label} ({count:,})" for label, count in labels.items()]
+    return "labelled: " + ", ".join(found[:3]) + ", ..." * (len(found) > 3)

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
+from weakref import WeakSet
 
 import numpy as np
 import torch
@@ -10,6 +12,7 @@ import torch
 from hyperloom import __version__
 from hyperloom.data import as_index, ids_of, rows_among
 from hyperloom.errors import InputError, counted, notify
+from hyperloom.features.row import is_row
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.learners.interface import Context, Fitted, Outputs, Validation
 from hyperloom.learners.unreached import Prior
@@ -17,11 +20,14 @@ from hyperloom.persist.files import Content
 from hyperloom.settings.common import Settings
 from hyperloom.structure.context import NodeContext
 from hyperloom.structure.known_nodes import as_request, looked_up
+from hyperloom.structure.listed import LISTS, ListedGroups
 from hyperloom.tasks import TASKS, Split, Task
 from hyperloom.text.context import TextContext
 from hyperloom.training.loop import History
 
 _CONTEXTS: dict[str, Any] = {context.kind: context for context in (NodeContext, TextContext)}
+_noticed: WeakSet[Hypergraph] = WeakSet()
+"""A search fits on parts of one hypergraph hundreds of times, and one notice is enough."""
 
 
 class Labels(NamedTuple):
@@ -126,8 +132,17 @@ class Model:
     def read(self, X: Any, hypergraph: Any, no_structure: bool) -> Any:
         """Check and encode new rows. A hypergraph that holds more nodes gives them their own."""
         context, rows = self.fitted.context, self.fitted_rows
-        if no_structure or self.reads_texts:
+        if self.reads_texts:
             return context.read(X, hypergraph, no_structure)
+        columns = self.source.get("group_by", {}) if is_row(X) else {}
+        from_cells = {name: X[column] for name, column in columns.items() if column in X}
+        X, n_kinds = context.views.as_views(X), len(context.structure.given_groups)
+        if no_structure or not n_kinds:
+            return context.read(X, hypergraph, no_structure)
+        if isinstance(hypergraph, (*LISTS, Mapping)) or (
+            hypergraph is None and len(from_cells) == n_kinds
+        ):
+            return context.read_listed(X, self._listed.memberships(hypergraph or (), from_cells))
         if hypergraph is None and not isinstance(rows, str) and rows.known is not None:
             hypergraph = looked_up(rows.known, ids_of(X), rows.ids)
         elif (own := rows_among(hypergraph, ids_of(X))) is not None:
@@ -135,6 +150,22 @@ class Model:
                 hypergraph = as_request(hypergraph, context.structure, self.link_ids)
             hypergraph = hypergraph.take(own, as_new=True, by_id=False)
         return context.read(X, hypergraph, no_structure)
+
+    def read_one(self, X: Any, hypergraph: Any, no_structure: bool) -> Any:
+        """Return what `read` does for just one row. A text or a vector may come on its own."""
+        if self.reads_texts:
+            if not isinstance(X, str):
+                raise InputError(f"X must be one text, not a value of type {type(X).__name__}.")
+            return self.read([X], hypergraph, no_structure)
+        is_vector = isinstance(X, list | np.ndarray) and all(map(np.isscalar, X[:1]))
+        new = self.read([X] if is_vector else X, hypergraph, no_structure)
+        if new.n_rows != 1:
+            raise InputError(f"Got {new.n_rows:,} new rows, but this takes one, as in X.iloc[[0]].")
+        return new
+
+    @cached_property
+    def _listed(self) -> ListedGroups:
+        return ListedGroups(self.fitted.context.structure, self.link_ids)
 
     def answer(self, new: Any, device: torch.device) -> Outputs:
         """Answer for the rows that `read` gave."""
@@ -162,11 +193,14 @@ class Model:
         """Return the model that also keeps the memberships of the nodes that X lacked."""
         if whole is None or not self.context.structure.given_groups:
             return self
-        others = whole.nodes[~as_index(whole.nodes).isin(self.rows.ids)]
-        notify(
-            f"X has no row for {counted(len(others), 'node')} of the hypergraph, such as "
-            f"{others[0]!r}. They took no part in the fit. predict finds their memberships by id."
-        )
+        if whole not in _noticed:
+            _noticed.add(whole)
+            others = whole.nodes[~as_index(whole.nodes).isin(self.rows.ids)]
+            notify(
+                f"X has no row for {counted(len(others), 'node')} of the hypergraph, such as "
+                f"{others[0]!r}, as is usual in cross-validation. They took no part in the fit, "
+                "and predict finds their memberships by id."
+            )
         known = as_request(whole, self.context.structure, self.rows.ids, trim=True)
         return replace(self, fitted_rows=self.rows._replace(known=known))
 

@@ -20,6 +20,7 @@ from hyperloom.cli.options import (
     HeaderRows,
     Json,
     NoHeader,
+    NoStructure,
     OptionalTable,
     Quiet,
     Run,
@@ -176,8 +177,12 @@ def predict(
     text: Annotated[
         str | None, option("--text", "COL", "The texts. Default: the column that fit read.")
     ] = None,
-    no_structure: Annotated[
-        bool, typer.Option("--no-structure", help="Use only the rows' own columns.")
+    no_structure: NoStructure = False,
+    separate: Annotated[
+        bool,
+        typer.Option(
+            "--separate", help="The rows are a hypergraph of their own, with other groups."
+        ),
     ] = False,
     device: Device = "auto",
     quiet: Quiet = False,
@@ -187,7 +192,7 @@ def predict(
     from hyperloom.workflows.predict import predict_to_file
 
     sources = sources._replace(table=table)
-    answers = predict_to_file(run, sources, out, force, device, no_structure, text, k)
+    answers = predict_to_file(run, sources, out, force, device, no_structure, text, k, separate)
     n_rows = answers["id"].nunique() if "rank" in answers else len(answers)
     say(f"Wrote the answers for {counted(n_rows, 'row')} to {out}")
 
@@ -195,15 +200,22 @@ def predict(
 @command
 def explain(
     run: Run,
-    row_id: Annotated[str | None, typer.Argument(metavar="ID", help="A row that fit read.")] = None,
+    sources: SourceOptions,
+    row_id: Annotated[
+        str | None, typer.Argument(metavar="ID", help="A row that fit read, or one of --table.")
+    ] = None,
+    table: Annotated[
+        Path | None, option("--table", "FILE", "New rows, as predict takes them.")
+    ] = None,
     text: Annotated[str | None, option("--text", "TEXT", "A new text, in place of ID.")] = None,
+    no_structure: NoStructure = False,
     device: Device = "auto",
     as_json: Json = False,
 ) -> None:
     """Say why a row got its answer."""
     from hyperloom.cli.explain import run_explain
 
-    run_explain(run, row_id, text, device, as_json)
+    run_explain(run, row_id, text, sources._replace(table=table), no_structure, device, as_json)
 
 
 @command
@@ -253,7 +265,7 @@ def recommend(
 
 @command
 def similar(
-    run: Annotated[Path, typer.Argument(metavar="DIR", help="What embed or fit wrote.")],
+    run: Annotated[Path, typer.Argument(metavar="DIR", help="Any folder of results.")],
     row_id: Annotated[str, typer.Argument(metavar="ID", help="The row to compare with.")],
     count: Annotated[int, typer.Option("-k", metavar="N", min=1, help="How many rows.")] = 10,
     as_json: Json = False,

@@ -93,6 +93,9 @@ Changes = Annotated[
     option("--set", "KEY=VALUE", "A keyword of the model's estimator. Repeatable."),
 ]
 Encoding = Annotated[str | None, option("--encoding", "NAME", "Such as cp1251. Default: guessed.")]
+NoStructure = Annotated[
+    bool, typer.Option("--no-structure", help="Use only the rows' own columns.")
+]
 NoHeader = Annotated[
     bool, typer.Option("--no-header", help="Name the columns column1, column2 and so on.")
 ]

@@ -2,16 +2,15 @@
 
 import json
 import textwrap
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import pandas as pd
 
 from hyperloom.cli.summary import describe
 from hyperloom.cli.terminal import say, say_table
 from hyperloom.errors import counted
 from hyperloom.report.recommendations import score_rows, verdict
 from hyperloom.workflows.recommend import RecommendResult
-
-if TYPE_CHECKING:
-    from hyperloom.estimators import Recommender
 
 _REASONS = 3
 _WITHOUT_MEMBERSHIPS = {
@@ -34,15 +33,15 @@ def print_recommend(result: RecommendResult) -> None:
     say()
 
 
-def explain_recommendations(model: "Recommender", node: Any, as_json: bool) -> None:
+def explain_recommendations(reasons: pd.DataFrame, node: str, as_json: bool) -> None:
     """Print a node's best groups, each with the memberships that add most to its score."""
-    reasons, found = model.explain(node), []
+    found = []
     for _, rows in reasons.groupby("rank"):
         because = rows[["because", "weight"]].dropna().rename(columns={"because": "group"})
         (first,) = rows[:1].drop(columns=["because", "weight"]).to_dict("records")
         found.append(first | {"because": because.to_dict("records")})
     if as_json:
-        say(json.dumps({"id": str(node), "recommendations": found}, default=str))
+        say(json.dumps({"id": node, "recommendations": found}, default=str))
     elif found:
         say(f"{node}: its best groups, and the memberships that add most to each score")
         rows = [

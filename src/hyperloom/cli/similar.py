@@ -3,13 +3,11 @@
 import json
 from pathlib import Path
 
-import numpy as np
-
-from hyperloom.arrays import reciprocal
 from hyperloom.cli.options import row_of
 from hyperloom.cli.terminal import say, say_table
-from hyperloom.errors import InputError, counted, notify
+from hyperloom.errors import InputError
 from hyperloom.persist import files
+from hyperloom.similarity import most_similar
 
 
 def run_similar(run: Path, row_id: str, k: int, as_json: bool) -> None:
@@ -18,24 +16,9 @@ def run_similar(run: Path, row_id: str, k: int, as_json: bool) -> None:
         raise InputError(rows)
     ids, vectors = rows["ids"], rows["outputs"]["embedding"]
     row = row_of(row_id, ids, run)
-    scales = reciprocal(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)))
-    if not scales[row]:
-        raise InputError(
-            f"The vector of {row_id!r} is all zeros, so no row is nearer to it than another. "
-            "Give it features or a hyperedge."
-        )
-    cosines = (vectors @ vectors[row] * scales * scales[row]).clip(-1, 1)
-    order = np.argsort(-cosines, kind="stable")
-    nearest = order[(order != row) & (scales[order] > 0)][:k]
-    if len(nearest) < k:
-        notify(f"The model has only {counted(len(nearest), 'other row')} with a vector.")
+    nearest, cosines = most_similar(vectors, vectors[row], k, repr(row_id), row)
+    found = list(zip(map(str, ids[nearest]), cosines.tolist(), strict=True))
     if as_json:
-        say(
-            json.dumps(
-                [{"id": str(ids[i]), "similarity": round(float(cosines[i]), 6)} for i in nearest]
-            )
-        )
+        say(json.dumps([{"id": name, "similarity": round(value, 6)} for name, value in found]))
     else:
-        say_table(
-            [["id", "similarity"], *([str(ids[i]), f"{cosines[i]:.3f}"] for i in nearest)], ""
-        )
+        say_table([["id", "similarity"], *([name, f"{value:.3f}"] for name, value in found)], "")

@@ -8,13 +8,17 @@ from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import TransformerTags
 from sklearn.utils.validation import check_is_fitted
 
 from hyperloom import __version__
+from hyperloom.checks import check_count
+from hyperloom.data import position_of
 from hyperloom.devices import resolve_device
 from hyperloom.errors import InputError
+from hyperloom.estimators.separate import check_separable, separate_embedding
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.learners.interface import Fitted, Outputs, Run
 from hyperloom.memory import explaining_exhaustion
@@ -24,6 +28,7 @@ from hyperloom.persist import files
 from hyperloom.pretrained.vectors import encoding_on
 from hyperloom.settings.common import Settings
 from hyperloom.settings.rules import check_settings
+from hyperloom.similarity import most_similar
 from hyperloom.tasks import Regression, Task
 from hyperloom.training.checkpoints import current_checkpointer
 
@@ -81,20 +86,62 @@ class Estimator(BaseEstimator, Settings):
             raise InputError(f"The model {self.model_name} has no keyword {name!r}. {hint}")
         return super().set_params(**keywords)
 
-    def transform(self, X: Any = None, hypergraph: Any = None, no_structure: bool = False) -> Any:
+    def transform(
+        self,
+        X: Any = None,
+        hypergraph: Any = None,
+        no_structure: bool = False,
+        separate: bool = False,
+    ) -> Any:
         """Return the embeddings of new rows, each of which is answered on its own.
 
         Parameters
         ----------
-        X : as at fit
+        X : as at fit, or one row as a dict of its cells
         hypergraph : Hypergraph, optional
             The new rows' memberships, with the fitted hyperedges' ids. For a fitted graph, joining
             hyperedge j is a link to node j. A hypergraph of more nodes, such as the whole one,
-            gives the rows of a DataFrame the memberships of their ids.
+            gives the rows of a DataFrame the memberships of their ids. For one row, a list of its
+            groups will do, or of the fitted rows that it links to, or a dict of such lists by kind.
         no_structure : bool
             Answer from features alone, although the model was fitted with a hypergraph.
+        separate : bool
+            The rows are the nodes of another hypergraph, and are answered together by its own
+            hyperedges. That takes a model with features that is a network, or the default one.
         """
+        if separate:
+            return separate_embedding(*self._separate(X, hypergraph, no_structure))
         return self._outputs(X, hypergraph, no_structure).embedding
+
+    def similar(
+        self,
+        id: Any = None,
+        k: int = 10,
+        *,
+        X: Any = None,
+        hypergraph: Any = None,
+        no_structure: bool = False,
+    ) -> pd.DataFrame:
+        """Return the `id` and `similarity` of the `k` fitted rows that are most like one row.
+
+        The similarity is the cosine between their vectors in `embedding_`.
+
+        Parameters
+        ----------
+        id : one of `nodes_`
+            The row itself is not listed.
+        X, hypergraph, no_structure
+            One new row in place of `id`, as for `transform`.
+        """
+        check_count(k, "k")
+        if is_new_row(id, X, hypergraph):
+            new, device = self._read_one(X, hypergraph, no_structure)
+            (vector,) = self.model_.answer(new, device).embedding
+            rows, cosines = most_similar(self.embedding_, vector, k, "the new row")
+        else:
+            row = position_of(id, self.nodes_)
+            rows, cosines = most_similar(self.embedding_, self.embedding_[row], k, repr(id), row)
+        return pd.DataFrame({"id": self.nodes_[rows], "similarity": cosines})
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write what new rows need to `path`, and the fitted rows' own data to a file beside it.
@@ -128,6 +175,19 @@ class Estimator(BaseEstimator, Settings):
         check_is_fitted(self)
         with encoding_on(device := resolve_device(self.device), self.verbose):
             return self.model_.predict(X, hypergraph, no_structure, device)
+
+    def _read_one(self, X: Any, hypergraph: Any, no_structure: bool) -> tuple[Any, Any]:
+        """Return one new row as the model reads it, and the device."""
+        check_is_fitted(self)
+        with encoding_on(device := resolve_device(self.device), self.verbose):
+            return self.model_.read_one(X, hypergraph, no_structure), device
+
+    def _separate(self, X: Any, hypergraph: Any, no_structure: bool) -> tuple[Model, Any, Any]:
+        """Return the model, the context of a separate hypergraph, and the device."""
+        check_is_fitted(self)
+        check_separable(self.model_, no_structure)
+        with encoding_on(device := resolve_device(self.device), self.verbose):
+            return self.model_, self.model_.fitted.context.separate(X, hypergraph), device
 
     def _restore(self, state: dict[str, Any], context: Any, task: Task) -> Fitted:
         """Return the `Fitted` that was saved with this estimator's keywords."""
@@ -179,6 +239,13 @@ def check_named(*arguments: Any) -> None:
     """Refuse a hypergraph in the place of X or y."""
     if any(isinstance(argument, Hypergraph) for argument in arguments):
         raise InputError("Pass the hypergraph by name, as in fit(X, hypergraph=hg).")
+
+
+def is_new_row(id: Any, X: Any, hypergraph: Any) -> bool:
+    """Whether the arguments give a new row, and not the id of a fitted one."""
+    if (id is None) == (X is None and hypergraph is None):
+        raise InputError("Give either a fitted row's id, or one new row as X= and hypergraph=.")
+    return id is None
 
 
 def _name_of_code(value: Any) -> Any:

@@ -8,8 +8,8 @@ from sklearn.base import ClusterMixin
 
 from hyperloom.data import align
 from hyperloom.errors import InputError, counted
+from hyperloom.estimators.attributes import NodeAttributes
 from hyperloom.estimators.base import Attribute, Estimator, check_named
-from hyperloom.estimators.predictors import NodeAttributes
 from hyperloom.explanation.clusters import describe_clusters
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.learners.clustering.learner import FittedClusters, fit_clusters
@@ -69,13 +69,23 @@ class Clusterer(ClusterMixin, Estimator, NodeAttributes, ClustererSettings, name
         """Fit, and return `labels_`."""
         return self.fit(X, y, hypergraph).labels_
 
-    def predict(self, X: Any = None, hypergraph: Any = None, no_structure: bool = False) -> Any:
+    def predict(
+        self,
+        X: Any = None,
+        hypergraph: Any = None,
+        no_structure: bool = False,
+        separate: bool = False,
+    ) -> Any:
         """Return the clusters of new rows. The arguments are those of `transform`."""
+        if separate:
+            self._separate(X, hypergraph, no_structure)  # It says why that cannot be done.
         return self._outputs(X, hypergraph, no_structure).prediction[:, 0]
 
-    def predict_table(self, X: Any, hypergraph: Any = None, no_structure: bool = False) -> Any:
+    def predict_table(
+        self, X: Any, hypergraph: Any = None, no_structure: bool = False, separate: bool = False
+    ) -> Any:
         """Return `predict` as a DataFrame with the column ``cluster``."""
-        return pd.DataFrame({"cluster": self.predict(X, hypergraph, no_structure)})
+        return pd.DataFrame({"cluster": self.predict(X, hypergraph, no_structure, separate)})
 
     def _restore(self, state: dict[str, Any], context: Any, task: Any) -> FittedClusters:
         return FittedClusters.from_state(state, context)

@@ -8,8 +8,8 @@ import torch.nn.functional as F
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from hyperloom.data import align
+from hyperloom.estimators.attributes import NodeAttributes
 from hyperloom.estimators.base import Attribute, Estimator, check_named
-from hyperloom.estimators.predictors import NodeAttributes
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.learners.embedding import FittedEmbedding, embedding_context, fit_embedding
 from hyperloom.memory import explaining_exhaustion

@@ -8,15 +8,17 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier, is_regressor
+from sklearn.base import BaseEstimator, RegressorMixin, is_classifier, is_regressor
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from hyperloom.data import Data, align, align_values, position_of
 from hyperloom.devices import resolve_device
 from hyperloom.errors import InputError, Notice, counted, notify
-from hyperloom.estimators.base import Attribute, Estimator
+from hyperloom.estimators.attributes import ClassAttributes, NodeAttributes
+from hyperloom.estimators.base import Attribute, Estimator, is_new_row
 from hyperloom.estimators.labels import read_labels
+from hyperloom.estimators.separate import separate_prediction
 from hyperloom.explanation.evidence import NodeExplanation
 from hyperloom.explanation.nodes import explain_row
 from hyperloom.explanation.texts import explain_text
@@ -73,30 +75,38 @@ class Predictor(Estimator, LabelSettings):
         """Fit, and return `transduction_`."""
         return self.fit(X, y, *arguments, **keywords).transduction_
 
-    def predict_table(self, X: Any, hypergraph: Any = None, no_structure: bool = False) -> Any:
-        """Return the columns of ``predictions.csv`` that follow the id, for new rows."""
-        prediction = self._outputs(X, hypergraph, no_structure).prediction
-        return self.model_.task.table(prediction)
-
     def fit_transform(self, X: Any, y: Any, *arguments: Any, **keywords: Any) -> np.ndarray:
         """Fit, and return `embedding_`."""
         return self.fit(X, y, *arguments, **keywords).embedding_
 
-    def predict(self, X: Any, hypergraph: Any = None, no_structure: bool = False) -> np.ndarray:
+    def predict(
+        self, X: Any, hypergraph: Any = None, no_structure: bool = False, separate: bool = False
+    ) -> np.ndarray:
         """Return the answers for new rows. The arguments are those of `transform`."""
-        prediction = self._outputs(X, hypergraph, no_structure).prediction
-        return self.model_.task.decide(prediction)
+        task, prediction = self._predicted(X, hypergraph, no_structure, separate)
+        return task.decide(prediction)
+
+    def predict_table(
+        self, X: Any, hypergraph: Any = None, no_structure: bool = False, separate: bool = False
+    ) -> Any:
+        """Return the columns of ``predictions.csv`` that follow the id, for new rows."""
+        task, prediction = self._predicted(X, hypergraph, no_structure, separate)
+        return task.table(prediction)
 
     @available_if(is_classifier)
-    def predict_proba(self, X: Any, hypergraph: Any = None, no_structure: bool = False) -> Any:
+    def predict_proba(
+        self, X: Any, hypergraph: Any = None, no_structure: bool = False, separate: bool = False
+    ) -> Any:
         """Return the probabilities of new rows' classes or tags. See `transform`."""
-        return self._outputs(X, hypergraph, no_structure).prediction
+        return self._predicted(X, hypergraph, no_structure, separate)[1]
 
     @available_if(is_regressor)
-    def predict_interval(self, X: Any, hypergraph: Any = None, no_structure: bool = False) -> Any:
+    def predict_interval(
+        self, X: Any, hypergraph: Any = None, no_structure: bool = False, separate: bool = False
+    ) -> Any:
         """Return the low and the high end of new rows' 90% intervals. See `transform`."""
-        prediction = self._outputs(X, hypergraph, no_structure).prediction
-        return self.model_.task.decisions(prediction)[:, 1:]
+        task, prediction = self._predicted(X, hypergraph, no_structure, separate)
+        return task.decisions(prediction)[:, 1:]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, **request: Any) -> float:
         """Return the metric of ``predict(X, **request)`` on the rows that have a label.
@@ -104,13 +114,22 @@ class Predictor(Estimator, LabelSettings):
         That is the accuracy, R² or macro average precision, unless `scoring` names another. A
         metric for which lower is better is negated.
         """
-        prediction = self._outputs(X, **request).prediction
-        ids, task = X.index if isinstance(X, pd.DataFrame | pd.Series) else None, self.model_.task
+        task, prediction = self._predicted(X, **request)
+        ids = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
         targets = task.encode(align_values(y, ids, len(prediction)), self.unlabeled, "y")
         if not (known := task.labelled(targets)).any():
             raise InputError("y has no label to score against.")
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
         return task.score(targets[known], prediction[known], weights)
+
+    def _predicted(
+        self, X: Any, hypergraph: Any = None, no_structure: bool = False, separate: bool = False
+    ) -> tuple[Task, np.ndarray]:
+        """Return the task that reads the prediction for new rows, and that prediction."""
+        if separate:
+            return separate_prediction(*self._separate(X, hypergraph, no_structure))
+        prediction = self._outputs(X, hypergraph, no_structure).prediction
+        return self.model_.task, prediction
 
     def _split(self, data: Data, validation: Any, sample_weight: Any, run: Run) -> Split:
         """Read the labels, and divide the labelled rows."""
@@ -199,31 +218,6 @@ class Predictor(Estimator, LabelSettings):
         return self.recipe.trainer(self).restore(state, context, task)
 
 
-class NodeAttributes:
-    """What a fitted estimator on nodes tells of its views and its structure.
-
-    Attributes
-    ----------
-    hypergraph_ : Hypergraph
-        All hyperedges, given and built, with their final weights.
-    group_weights_, view_weights_ : dict
-        The share of each group of hyperedges, and of each view's features.
-    n_isolated_ : int
-        The nodes in no hyperedge, which were answered from their own features.
-    """
-
-    # With scikit-learn's metadata routing, a hypergraph arrives without `set_fit_request`.
-    __metadata_request__fit: ClassVar = {"hypergraph": True}
-    __metadata_request__transform: ClassVar = {"hypergraph": True}
-
-    hypergraph_ = Attribute(lambda model: model.context.structure.hypergraph)
-    group_weights_ = Attribute(lambda model: model.group_weights)
-    view_weights_ = Attribute(lambda model: model.fitted.context.view_weights)
-    n_isolated_ = Attribute(lambda model: model.context.n_isolated)
-    n_features_in_ = Attribute(lambda model: model.fitted.context.views.n_inputs)
-    feature_names_in_ = Attribute(lambda model: model.fitted.context.views.column_names)
-
-
 class NodePredictor(Predictor, NodeAttributes, ViewSettings):
     """A `Predictor` whose rows are the nodes of a hypergraph."""
 
@@ -270,11 +264,22 @@ class NodePredictor(Predictor, NodeAttributes, ViewSettings):
         self.model_ = model.knowing(data.whole)
         return self
 
-    def explain(self, id: Any) -> NodeExplanation:
-        """Return a fitted row's answer, with the hyperedges, members and features that drove it.
+    def explain(
+        self, id: Any = None, *, X: Any = None, hypergraph: Any = None, no_structure: bool = False
+    ) -> NodeExplanation:
+        """Return one row's answer, with the hyperedges, members and features that drove it.
 
-        `id` is one of `nodes_`. The members are those whose labels the model was trained on.
+        The members are those whose labels the model was trained on.
+
+        Parameters
+        ----------
+        id : one of `nodes_`
+        X, hypergraph, no_structure
+            One new row in place of `id`, as for `predict`.
         """
+        if is_new_row(id, X, hypergraph):
+            new, device = self._read_one(X, hypergraph, no_structure)
+            return explain_row(self.model_, new, device)
         row = position_of(id, self.nodes_)
         return explain_row(self.model_, row, resolve_device(self.device))
 
@@ -355,24 +360,6 @@ class TextPredictor(Predictor, TextSettings):
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         tags.input_tags.sparse = False
         return tags
-
-
-class ClassAttributes(ClassifierMixin, BaseEstimator):
-    """What a fitted classifier tells of its classes.
-
-    Attributes
-    ----------
-    classes_ : array of shape (n_classes,)
-    label_distributions_ : array of shape (n_rows, n_classes)
-        The fitted rows' probabilities.
-    labels_, validation_answers_ : arrays of positions in `classes_`
-        The fitted rows' labels, with -1 for none, and the answers for `validation_rows_`.
-    """
-
-    classes_ = Attribute(lambda model: model.task.classes)
-    label_distributions_ = Attribute(lambda model: model.rows.outputs.prediction)
-    labels_ = Attribute(lambda model: model.labels.targets)
-    validation_answers_ = Attribute(lambda model: model.labels.validation.prediction.argmax(axis=1))
 
 
 class NodeClassifier(NodePredictor, ClassAttributes):

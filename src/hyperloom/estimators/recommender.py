@@ -1,6 +1,7 @@
 """Recommendations of groups, without labels."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,11 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from hyperloom.arrays import entry_rows
 from hyperloom.checks import check_count
-from hyperloom.data import Data, align, position_of
+from hyperloom.data import Data, align, ids_of, position_of
 from hyperloom.devices import resolve_device
 from hyperloom.errors import InputError, counted, notify
-from hyperloom.estimators.base import Attribute, Estimator
-from hyperloom.estimators.predictors import NodeAttributes
+from hyperloom.estimators.attributes import NodeAttributes
+from hyperloom.estimators.base import Attribute, Estimator, is_new_row
 from hyperloom.features import Views
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.learners.recommending.fitted import FittedRecommender, fit_recommender
@@ -107,12 +108,8 @@ class Recommender(Estimator, NodeAttributes, RecommenderSettings, name="recommen
             rows = self._positions(nodes)
             ids, (memberships, features) = self.nodes_[rows], fitted.fitted_rows(rows)
         elif nodes is None:
-            # A basket has no features, even if the fitted nodes had.
-            context = (fitted.without_features() if X is None else fitted).context
-            with encoding_on(device, self.verbose):
-                new = context.read(X, hypergraph, no_structure=hypergraph is None)
-            memberships, features = fitted.new_rows(new)
-            ids = align(X, None, hypergraph).row_ids
+            memberships, features = self._new_rows(Model.read, X, hypergraph)
+            ids = self._new_ids(X, hypergraph, memberships.shape[0])
         else:
             raise InputError("nodes= names fitted nodes, so it cannot go with X or hypergraph.")
         title = "Recommending" if self.verbose else None
@@ -130,15 +127,22 @@ class Recommender(Estimator, NodeAttributes, RecommenderSettings, name="recommen
         table = {"id": ids[row], "rank": place + 1} | self._named(lists.groups[row, place])
         return pd.DataFrame(table | {"score": lists.scores[row, place]})
 
-    def explain(self, node: Any, k: int = 10) -> pd.DataFrame:
-        """Return the reasons for a fitted node's `k` best groups, the strongest first.
+    def explain(
+        self, node: Any = None, k: int = 10, *, X: Any = None, hypergraph: Any = None
+    ) -> pd.DataFrame:
+        """Return the reasons for one node's `k` best groups, the strongest first.
+
+        Give a fitted `node`, or one new node as `X` and `hypergraph`, as for `recommend`.
 
         Beside `rank`, `group` and `score`, each row has one of the node's groups in `because`, and
         what that adds to the score in `weight`. `basis` is "memberships", or else "features" or
         "popularity", and then `because` is empty.
         """
         check_count(k, "k")
-        memberships, features = self.fitted_.fitted_rows(self._positions([node]))
+        if is_new_row(node, X, hypergraph):
+            memberships, features = self._new_rows(Model.read_one, X, hypergraph)
+        else:
+            memberships, features = self.fitted_.fitted_rows(self._positions([node]))
         fitted, device = self.fitted_, resolve_device(self.device)
         lists, (reached,) = fitted.best(memberships, features, k, device)
         groups, scores = (part[lists.groups >= 0] for part in lists)
@@ -162,6 +166,19 @@ class Recommender(Estimator, NodeAttributes, RecommenderSettings, name="recommen
         check_is_fitted(self)
         assert isinstance(self.model_.fitted, FittedRecommender)
         return self.model_.fitted
+
+    def _new_rows(self, read: Callable[..., Any], X: Any, hypergraph: Any) -> tuple[Any, Any]:
+        """Return the memberships and the features of new nodes."""
+        fitted, model = self.fitted_, self.model_
+        if X is None:  # A basket has no features, even if the fitted nodes had.
+            model = replace(model, fitted=fitted.without_features())
+        with encoding_on(resolve_device(self.device), self.verbose):
+            return fitted.new_rows(read(model, X, hypergraph, hypergraph is None))
+
+    def _new_ids(self, X: Any, hypergraph: Any, count: int) -> np.ndarray:
+        if (ids := ids_of(self.fitted_.context.views.as_views(X))) is not None:
+            return ids.to_numpy()
+        return hypergraph.nodes if isinstance(hypergraph, Hypergraph) else np.arange(count)
 
     def _positions(self, nodes: Iterable[Any] | None) -> np.ndarray:
         ids = self.nodes_

@@ -43,17 +43,20 @@ class Names:
         return Member(plain(self._ids[row]), weight, self.label(row), edges)
 
     def feature(self, column: int, weight: float) -> Feature:
-        found = cell(self._context.views, self._context.feature_views, column, self._probe.row)
+        found = cell(self._probe.views, self._context.feature_views, column, 0)
         return found._replace(weight=weight)
 
     def _name(self, edge: int) -> tuple[str, str, Any]:
         """Return what a hyperedge is called, its group, and its id there."""
         structure = self._context.structure
-        kind, group, identifier, views = structure.origin(edge, self._probe.row)
+        kind, group, identifier, views = self._probe.origin(edge)
         if kind == "attribute":
             identifier = cell(self._context.views, list(views), identifier).name
-        else:
+        elif identifier is not None:
             identifier = plain(identifier if kind == "given" else self._ids[identifier])
         several = len(structure.hypergraph.groups) - len(structure.given_groups) > 1
         where = f" in {group}" if kind == "neighbors" and several and group != Views.SINGLE else ""
-        return _TITLES[kind].format(group=group, id=identifier) + where, group, identifier
+        title = _TITLES[kind].format(
+            group=group, id="the new row" if identifier is None else identifier
+        )
+        return title + where, group, identifier

@@ -1,4 +1,4 @@
-"""Weigh the hyperedges, members and features behind a fitted row's answer."""
+"""Weigh the hyperedges, members and features behind a row's answer."""
 
 from collections.abc import Iterable
 from typing import cast
@@ -13,6 +13,7 @@ from hyperloom.explanation.names import Names
 from hyperloom.explanation.shapley import shapley_values
 from hyperloom.learners.interface import FittedOnNodes
 from hyperloom.model import Model
+from hyperloom.structure.interface import NewRows
 from hyperloom.structure.probe import Probe
 from hyperloom.structure.surroundings import Variants
 
@@ -25,13 +26,18 @@ _NODES_FOR_RERUNS = 500
 _NEGLIGIBLE = 1e-5
 
 
-def explain_row(model: Model, row: int, device: torch.device) -> NodeExplanation:
-    """Return the answer that a model stored for a fitted row, with its evidence."""
-    probe, answer = probe_of(model, row), model.task.answer(model.rows.outputs.prediction[row])
+def explain_row(model: Model, row: int | NewRows, device: torch.device) -> NodeExplanation:
+    """Return the answer that a model stored for a fitted row or gives a new one, with evidence."""
+    probe, stored = probe_of(model, row), model.rows.outputs.prediction
+    prediction = (
+        model.answer(row, device).prediction[0] if isinstance(row, NewRows) else stored[row]
+    )
+    answer = model.task.answer(prediction)
     names, around = Names(model, probe), probe.around
     attribution = _Attribution(model, probe, answer.output, device)
     edge_weights, feature_weights = attribution.of_own_parts()
-    if model.prior and not model.prior.reached[around.edges].any():
+    fitted_edges = around.edges[~around.links.is_own(around.edges)]
+    if model.prior and not model.prior.reached[fitted_edges].any():
         # Its answer is the mean of the labels, whatever the network made of it.
         edge_weights, feature_weights = 0 * edge_weights, 0 * feature_weights
     member_weights = attribution.of_members(edge_weights)
@@ -45,14 +51,14 @@ def explain_row(model: Model, row: int, device: torch.device) -> NodeExplanation
         prediction=answer.value,
         # The digits of predictions.csv.
         confidence=answer.confidence and float(str(np.float32(answer.confidence))),
-        label=names.label(row),
+        label=names.label(probe.row),
         hyperedges=[names.hyperedge(*item) for item in _ranked(around.edges, edge_weights)],
         members=[names.member(around.members[i], weight, shared_with(i)) for i, weight in members],
         features=[names.feature(*one) for one in _ranked(attribution.cells, feature_weights)],
     )
 
 
-def probe_of(model: Model, row: int) -> Probe:
+def probe_of(model: Model, row: int | NewRows) -> Probe:
     """Return a row with as much of its surroundings as the model reads."""
     summary = model.fitted.summary
     most_nodes = _NODES_FOR_RERUNS if summary.reruns_per_row else None
@@ -69,8 +75,7 @@ class _Attribution:
         # Where there is too much to weigh, how firmly the members were answered picks what is.
         neutral = model.task.link.predict(np.zeros(model.task.n_outputs))[output]
         self._leaning = model.rows.outputs.prediction[self._around.members, output] - neutral
-        context = model.context
-        cells = cells_of(context.views, context.feature_views, probe.features.indices, probe.row)
+        cells = cells_of(probe.views, model.context.feature_views, probe.features.indices, 0)
         # The features that stand for one thing are kept or left out together.
         self.cells, self._cell_of = np.unique(cells, return_inverse=True)
 
@@ -89,8 +94,8 @@ class _Attribution:
         weights = np.zeros(n_edges + n_features)
         wanted = np.concatenate([edges, n_edges + features])
         weights[wanted] = shapley_values(value, len(weights), wanted, trials, self._rng)
-        origin, row = self._model.context.structure.origin, self._probe.row
-        weights[[i for i in edges if origin(self._around.edges[i], row).kind == "loop"]] = 0
+        origin = self._probe.origin
+        weights[[i for i in edges if origin(self._around.edges[i]).kind == "loop"]] = 0
         return weights[:n_edges], weights[n_edges:]
 
     def of_members(self, edge_weights: np.ndarray) -> np.ndarray:

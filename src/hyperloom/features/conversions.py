@@ -1,5 +1,7 @@
 """A DataFrame's column as the type that a featurizer reads."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -61,8 +63,11 @@ def as_days(values: pd.Series) -> pd.Series:
             values = pd.to_datetime(values, utc=True, format="ISO8601").dt.tz_localize(None)
         except (TypeError, ValueError) as error:
             raise _changed_kind(values, "dates", error) from None
-    days = (values.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "D")
-    return pd.Series(days, name=values.name)
+    return pd.Series(days_since_1970(values.to_numpy()), name=values.name)
+
+
+def days_since_1970(times: Any) -> Any:
+    return (times - np.datetime64(0, "s")) / np.timedelta64(1, "D")
 
 
 def _changed_kind(values: pd.Series, kind: str, cause: object) -> InputError:

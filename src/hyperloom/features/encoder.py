@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -14,7 +15,9 @@ from hyperloom.arrays import Matrix, as_matrix, dense
 from hyperloom.errors import InputError, counted
 from hyperloom.features.columns import Column, check_names, describe_columns, featurize, featurizers
 from hyperloom.features.featurizers import NumberFeaturizer
+from hyperloom.features.row import Row, featurize_row, is_gap
 from hyperloom.features.scaling import Scaler, mostly_zero, to_sparse
+from hyperloom.io.tree import fields_of
 
 _DENSE_INDICATORS = 128
 """Up to this many categories, a dense product is faster than a sparse one."""
@@ -72,13 +75,25 @@ class Encoder:
 
     def __call__(self, view: Any) -> Matrix:
         """Encode new rows. A DataFrame's columns may come in any order, and with others."""
-        if self.columns is not None and isinstance(view, pd.DataFrame):
-            check_names(view)
-            missing = [c.name for c in self.columns if c.used and c.name not in view.columns]
-            if missing:
+        if self.columns is not None and isinstance(view, pd.DataFrame | Row):
+            if missing := [c.name for c in self.columns if c.used and c.name not in view]:
                 table = self.source or self.name
-                raise InputError(f"{table} lacks {missing}, which the model was fitted with.")
+                gaps = " Give None for a gap." * isinstance(view, Row)
+                raise InputError(f"{table} lacks {missing}, which the model was fitted with.{gaps}")
+            if isinstance(view, Row):
+                numbers, others = self._featurizers
+                blocks = (
+                    featurize_row(view, numbers, float),
+                    featurize_row(view, others, np.float32),
+                )
+                return self._join(*blocks, view)
+            check_names(view)
             return self._join(*_blocks(view, self.name, self.columns), view)
+        if isinstance(view, Row):
+            raise InputError(
+                f"{self.name} had no column names at fit, so a dict cannot be matched to it. "
+                "Pass the row as an array."
+            )
         shape = np.shape(view)
         if len(shape) == 2 and shape[1] != self.n_inputs:
             raise InputError(
@@ -100,7 +115,7 @@ class Encoder:
             value = self.scaler.undo(feature, encoded / self.gain)
         if self.columns is None:
             return feature, NumberFeaturizer(fill=0).describe(0, value)
-        in_order = (featurizers(self.columns, scaled).items() for scaled in (True, False))
+        in_order = (part.items() for part in self._featurizers)
         for name, featurizer in chain.from_iterable(in_order):
             if feature < featurizer.n_features:
                 return name, featurizer.describe(feature, value)
@@ -120,7 +135,7 @@ class Encoder:
 
     def state(self) -> dict[str, Any]:
         """Return plain values and arrays, for the model file."""
-        return vars(self) | {
+        return fields_of(self) | {
             "columns": None if self.columns is None else [c.state() for c in self.columns],
             "scaler": self.scaler and self.scaler._asdict(),
         }
@@ -133,12 +148,17 @@ class Encoder:
         }
         return cls(**state | parts)
 
+    @cached_property
+    def _featurizers(self) -> list[dict[Hashable, Any]]:
+        """Those whose features get scaled, and the others."""
+        return [featurizers(self.columns or [], scaled) for scaled in (True, False)]
+
     def _join(self, x: Matrix, categories: Matrix, view: Any) -> Matrix:
         if self.marks_blanks:
             marks = _blank_rows(view, self.columns)[:, None] * np.float32(
                 self.row_length / self.gain
             )
-            categories = sp.hstack([categories, sp.csr_array(marks)], format="csr")
+            categories = _beside(categories, marks)
         if disk.on_disk(x) and not self.sparse:
             # Only a matrix stays on disk, and a matrix has no categories.
             return disk.spilled(self._encode(block, categories) for block in disk.blocks(x))
@@ -149,14 +169,17 @@ class Encoder:
             x = self.scaler(x)
         elif x.dtype != np.float32:
             x = as_matrix(x, self.name, np.float32)
-        x = to_sparse(x) if self.sparse else dense(x)
-        if categories.shape[1] and self.sparse:
-            x = sp.hstack([x, categories], format="csr")
-        elif categories.shape[1]:
-            x = np.hstack([x, dense(categories)])
+        if categories.shape[1]:
+            x = _beside(x, categories) if self.sparse else np.hstack([dense(x), dense(categories)])
         if self.gain != 1:
             x *= self.gain  # Only ever the scaler's copy.
-        return _with_narrow_indices(x) if self.sparse else x
+        return _with_narrow_indices(to_sparse(x)) if self.sparse else dense(x)
+
+
+def _beside(left: Matrix, right: Matrix) -> Matrix:
+    if sp.issparse(left) or sp.issparse(right):
+        return sp.hstack([to_sparse(left), to_sparse(right)], format="csr")
+    return np.hstack([left, right])
 
 
 def _with_narrow_indices(x: sp.csr_array) -> sp.csr_array:
@@ -171,6 +194,8 @@ def _blank_rows(view: Any, columns: list[Column] | None) -> np.ndarray:
     used = [column for column in columns or [] if column.featurizer]
     if len(used) < 2 or not all(column.gaps for column in used):
         return np.zeros(np.shape(view)[0], bool)
+    if isinstance(view, Row):
+        return np.array([all(is_gap(view[column.name]) for column in used)])
     return view[[column.name for column in used]].isna().all(axis=1).to_numpy()
 
 

@@ -1,7 +1,9 @@
 """What a kind of column must do, and the plain kinds: numbers, dates, categories and codes."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date, datetime
 from functools import cached_property
 from typing import Any, ClassVar, Literal, Protocol, Self
 
@@ -11,7 +13,13 @@ import scipy.sparse as sp
 
 from hyperloom.arrays import Matrix
 from hyperloom.errors import counted, notify
-from hyperloom.features.conversions import as_days, as_numbers, as_text, type_of_objects
+from hyperloom.features.conversions import (
+    as_days,
+    as_numbers,
+    as_text,
+    days_since_1970,
+    type_of_objects,
+)
 from hyperloom.features.statistics import robust_moments
 
 FEW_VALUES = 10
@@ -23,6 +31,7 @@ _ALL_CATEGORIES = 500
 _FAINT = 0.1
 """The indicator of a whole number that may well be a quantity."""
 _NUMBER_OBJECTS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
+_PLAIN_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?")
 # A serial number, or an index saved along with a table, gives away how the file was sorted.
 _SERIAL = re.compile(
     r"(.*[\W_])?(id|index|no|nr|number)|.*(?-i:[a-z]I[dD])"
@@ -45,7 +54,12 @@ view
 
 
 class Featurizer(Protocol):
-    """Turns one column into features. It sees no label, and does not change once it is fitted."""
+    """Turns one column into features. It sees no label, and does not change once it is fitted.
+
+    It may also have ``write(cell, out)``, a shortcut for a row that comes as a dict. That puts the
+    features of one cell, which is None for a gap, into zeros. For any cell that needs a check or a
+    notice, it returns False and leaves the work to `transform`.
+    """
 
     place: ClassVar[Place]
 
@@ -102,6 +116,11 @@ class NumberFeaturizer:
         numbers = as_numbers(values)
         return np.where(np.isnan(numbers), self.fill, numbers)[:, None]
 
+    def write(self, cell: Any, out: np.ndarray) -> bool:
+        if plain := cell is None or _is_plain_number(cell):
+            out[0] = self.fill if cell is None else cell
+        return plain
+
     def describe(self, feature: int, value: float | None) -> Any:
         return int(value) if value is not None and value.is_integer() else value
 
@@ -132,6 +151,14 @@ class DateFeaturizer:
 
     def transform(self, values: pd.Series) -> Matrix:
         return self.days.transform(as_days(values))
+
+    def write(self, cell: Any, out: np.ndarray) -> bool:
+        if isinstance(cell, str) and _PLAIN_DATE.fullmatch(cell):
+            with suppress(ValueError):
+                cell = datetime.fromisoformat(cell)
+        if isinstance(cell, date) and getattr(cell, "tzinfo", None) is None:
+            return self.days.write(days_since_1970(np.datetime64(cell)), out)
+        return cell is None and self.days.write(None, out)
 
     def describe(self, feature: int, value: float | None) -> Any:
         return None if value is None else str(np.datetime64(round(24 * value) // 24, "D"))
@@ -181,6 +208,12 @@ class CategoryFeaturizer:
                 f"such as {texts[unknown[0]]!r}. They count as gaps."
             )
         return _indicators(codes, known, self.n_features)
+
+    def write(self, cell: Any, out: np.ndarray) -> bool:
+        if isinstance(cell, str | int) and (feature := self._features.get(str(cell))) is not None:
+            out[feature] = 1
+            return True
+        return cell is None or (isinstance(cell, str) and self.n_features >= _ALL_CATEGORIES)
 
     def describe(self, feature: int, value: float | None) -> Any:
         return self.categories[feature]
@@ -247,6 +280,13 @@ class CodeFeaturizer:
         known = np.append(self.codes, np.nan)[places] == numbers
         return _indicators(places, known, self.n_features, self.strength)
 
+    def write(self, cell: Any, out: np.ndarray) -> bool:
+        if not _is_plain_number(cell):
+            return cell is None
+        if (place := self.codes.searchsorted(cell)) < len(out) and self.codes[place] == cell:
+            out[place] = self.strength
+        return True
+
     def describe(self, feature: int, value: float | None) -> Any:
         return self.number.describe(0, float(self.codes[feature]))
 
@@ -256,6 +296,10 @@ class CodeFeaturizer:
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         return cls(NumberFeaturizer.from_state(state), state["codes"], state["strength"])
+
+
+def _is_plain_number(cell: Any) -> bool:
+    return isinstance(cell, int | float) and abs(cell) < 1e300
 
 
 def _indicators(features: np.ndarray, known: np.ndarray, width: int, size: float = 1) -> Matrix:

@@ -1,5 +1,7 @@
 """The words or list items that have a feature each."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -25,6 +27,10 @@ class Items:
 
     def __contains__(self, name: object) -> bool:
         return name in self._features
+
+    def count(self, names: Iterable[str]) -> Counter[int]:
+        """Return how often each feature is among `names`."""
+        return Counter(self._features[name] for name in names if name in self._features)
 
     def select(self, counts: sp.csr_array, found: list[str]) -> sp.csr_array:
         """Return counts of the `found` items as counts of these."""

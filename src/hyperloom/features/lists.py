@@ -17,7 +17,7 @@ from hyperloom.io.cells import value_text
 from hyperloom.text.tokens import count_items
 
 _SEPARATORS = "|;,"
-_SEQUENCES = (list, tuple, set, frozenset, np.ndarray)
+SEQUENCES = (list, tuple, set, frozenset, np.ndarray)
 _QUOTED = r"""'([^']*)'|"([^"]*)["]"""
 _PRINTED = re.compile(rf"\[\s*+(?:(?:{_QUOTED}|\d++)[,\s]*+)*+\]")
 """A list as Python, NumPy or JSON writes it into a CSV file."""
@@ -70,6 +70,11 @@ class ListFeaturizer:
         cells = (_items(cell, self.separators, self.items) for cell in values.tolist())
         return unit_rows(self.items.select(*count_items(cells)).sign())
 
+    def write(self, cell: Any, out: np.ndarray) -> bool:
+        features = list(self.items.count(_items(cell, self.separators, self.items)))
+        out[features] = max(len(features), 1) ** -0.5
+        return True
+
     def describe(self, feature: int, value: float | None) -> Any:
         return self.items.names[feature]
 
@@ -82,12 +87,12 @@ class ListFeaturizer:
 
 
 def _is_list(cell: Any) -> bool:
-    return bool(_PRINTED.fullmatch(cell)) if isinstance(cell, str) else isinstance(cell, _SEQUENCES)
+    return bool(_PRINTED.fullmatch(cell)) if isinstance(cell, str) else isinstance(cell, SEQUENCES)
 
 
 def _is_vector(cell: Any) -> bool:
-    return isinstance(cell, _SEQUENCES) and any(
-        isinstance(item, _SEQUENCES) or (isinstance(item, float | np.floating) and item % 1 > 0)
+    return isinstance(cell, SEQUENCES) and any(
+        isinstance(item, SEQUENCES) or (isinstance(item, float | np.floating) and item % 1 > 0)
         for item in cell
     )
 
@@ -95,7 +100,7 @@ def _is_vector(cell: Any) -> bool:
 def _items(cell: Any, separators: str, whole: Container[str] = ()) -> list[str]:
     """Return a cell's items as text. A cell that is one of the `whole` items is not split."""
     if not isinstance(cell, str):
-        values = cell if isinstance(cell, _SEQUENCES) else [cell]
+        values = cell if isinstance(cell, SEQUENCES) else [cell]
         parts = [value_text(value) for value in values if pd.isna(value) is not True]
     elif cell in whole:
         parts = [cell]

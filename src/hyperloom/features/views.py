@@ -6,13 +6,15 @@ from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
 from hyperloom import disk
-from hyperloom.arrays import Matrix, dense
+from hyperloom.arrays import Matrix, dense, from_tensor
 from hyperloom.errors import InputError
 from hyperloom.features.encoder import Encoder
 from hyperloom.features.modalities import fit_encoders
+from hyperloom.features.row import Row, is_row
 
 
 class Family(NamedTuple):
@@ -56,6 +58,10 @@ class Views:
         )
 
     @property
+    def n_rows(self) -> int:
+        return next((int(matrix.shape[0]) for matrix in self.matrices.values()), 0)
+
+    @property
     def width(self) -> int:
         return sum(matrix.shape[1] for matrix in self.matrices.values())
 
@@ -63,12 +69,12 @@ class Views:
     def n_inputs(self) -> int:
         return sum(encoder.n_inputs for encoder in self.given.values())
 
-    @property
+    @cached_property
     def given(self) -> dict[str, Encoder]:
         """The encoders of the views that the user passed, without those of single columns."""
         return {name: encoder for name, encoder in self.encoders.items() if not encoder.source}
 
-    @property
+    @cached_property
     def needed(self) -> list[str]:
         """The views that new rows must bring."""
         return list(dict.fromkeys(map(self._source, self.matrices)))
@@ -103,6 +109,28 @@ class Views:
                 f"{keyword} names {unknown[0]!r}, but the views are {list(self.matrices)}."
             )
         return chosen
+
+    def as_views(self, X: Any) -> Any:
+        """Return X with a dict, a Series or a list of dicts as the views that they stand for.
+
+        Of several views, one row may name each, or hold the cells of all the tables together.
+        """
+        if isinstance(X, list) and X and all(isinstance(row, Mapping) for row in X):
+            return pd.DataFrame(X)
+        tables = [name for name, encoder in self.given.items() if encoder.columns is not None]
+        if isinstance(X, pd.Series) and tables:
+            return pd.DataFrame([X.to_dict()], index=None if X.name is None else [X.name])
+        if not (self.given and is_row(X)):
+            return X
+        views: dict[str, Any] = {}
+        for name in self.given:
+            if isinstance(own := X.get(name), Mapping):
+                views[name] = Row(own)
+            elif name in tables or (own is None and len(self.given) == 1):
+                views[name] = Row(X)
+            elif own is not None:
+                views[name] = np.reshape(from_tensor(own), (1, -1))
+        return views
 
     def encode(self, views: Mapping[str, Any]) -> dict[str, Matrix]:
         """Return the matrices of new rows."""

@@ -12,7 +12,7 @@ from hyperloom.arrays import Matrix, rescaled, unit_rows
 from hyperloom.features.conversions import as_text, holds_text, sample
 from hyperloom.features.featurizers import FEW_VALUES, CategoryFeaturizer, Place
 from hyperloom.features.items import Items
-from hyperloom.text.tokens import UNSPACED, count_words
+from hyperloom.text.tokens import UNSPACED, count_words, words
 
 _MOST_WORDS = 20_000
 _PHRASE, _SENTENCE = 3, 8
@@ -67,6 +67,14 @@ class WordFeaturizer:
         # At zero, such a cell would be the nearest neighbour of most rows.
         blank = sp.csr_array(np.diff(known.indptr)[:, None] == 0, dtype=np.float32)
         return sp.hstack([unit_rows(rescaled(known, columns=self.idf)), blank], format="csr")[cells]
+
+    def write(self, cell: Any, out: np.ndarray) -> bool:
+        if not isinstance(cell, str | None):
+            return False
+        counts = self.words.count(word for piece in (cell or "").split() for word in words(piece))
+        values = (1 + np.log(list(counts.values()))) * self.idf[list(counts)]
+        out[list(counts)], out[-1] = values / np.linalg.norm(values), not counts
+        return True
 
     def describe(self, feature: int, value: float | None) -> Any:
         return self.words.names[feature] if feature < len(self.idf) else _NO_WORD

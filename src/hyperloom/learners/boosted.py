@@ -105,8 +105,7 @@ class FittedBoosted:
             others = split._replace(train=split.train[split.train != probe.row])
             booster = self.booster.reading(self._rows, _labels(others, 2, 0))
             model = replace(self, booster=booster)
-        own = {name: context.views.matrices[name][[probe.row]] for name in context.feature_views}
-        cells = sp.csr_array(_columns(context, own, 1))
+        cells = sp.csr_array(_columns(context, probe.views.matrices, 1))
         cells.eliminate_zeros()
 
         def replay(variants: Variants) -> np.ndarray:

@@ -97,7 +97,7 @@ class Fitted(Protocol):
 
 class FittedOnNodes(Fitted, Protocol):
     def replay(self, probe: Probe, device: torch.device) -> Replay:
-        """Return a function that answers for variants of one fitted row."""
+        """Return a function that answers for variants of one row, fitted or new."""
 
 
 class FittedOnTexts(Fitted, Protocol):

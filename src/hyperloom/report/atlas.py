@@ -12,8 +12,9 @@ from hyperloom.display import LONGEST, opening, shown
 from hyperloom.model import Model
 from hyperloom.projection import project
 from hyperloom.report.judged import largest
-from hyperloom.report.nearest import Nearest, nearest_rows
+from hyperloom.report.nearest import nearest_rows
 from hyperloom.report.presentations.interface import Cards, Coloring
+from hyperloom.similarity import Nearest
 
 MOST_DRAWN, MOST_SEARCHED, MOST_BYTES = 4_000, 100_000, 3_500_000
 _MOST_KEYS, _MOST_GROUPS = 30, 3

@@ -12,7 +12,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hyperloom import __version__
-from hyperloom.display import opening, shown
+from hyperloom.display import opening, percent, probability, shown
 from hyperloom.errors import counted
 from hyperloom.model import Model
 from hyperloom.report import listings, wording
@@ -23,7 +23,7 @@ from hyperloom.report.judged import Judged
 from hyperloom.report.presentations import overview, presentation, shown_metrics
 from hyperloom.report.presentations.interface import Sections
 from hyperloom.report.reading import NO_IDS, Reading
-from hyperloom.report.scores import TITLES, brief, percent, probability, score_text
+from hyperloom.report.scores import TITLES, brief, score_text
 from hyperloom.report.sizes import hyperedge_sizes
 from hyperloom.report.verdict import verdict
 from hyperloom.tasks.scores import LOWER_IS_BETTER

@@ -2,6 +2,8 @@
 
 import math
 
+from hyperloom.display import percent
+
 TITLES = {
     "accuracy": "accuracy",
     "macro_f1": "macro F1",
@@ -24,26 +26,6 @@ def score_text(metric: str, value: float | None) -> str:
     if metric in ("mae", "rmse"):
         return amount(value)
     return f"{value:z.3f}" if metric in ("r2", "auc", "log_loss") else percent(value)
-
-
-def percent(share: float, digits: int = 1) -> str:
-    """Return a share that reads as 100% only if it is.
-
-    >>> percent(0.9984), percent(0.9984, 0), percent(1, 0)
-    ('99.8%', '>99%', '100%')
-    """
-    most = 1 - 10 ** -(digits + 2)
-    text = f"{share:.{digits}%}"
-    return f">{most:.{digits}%}" if share < 1 and text.startswith("100") else text
-
-
-def probability(value: float) -> str:
-    """Return a model's probability, which is never a certainty.
-
-    >>> probability(0.5), probability(1.0)
-    ('50.0%', '>99.9%')
-    """
-    return percent(min(value, 0.9999))
 
 
 def amount(value: float, digits: int = 4) -> str:

@@ -31,6 +31,9 @@ class BuiltGroup(Protocol):
     ) -> tuple[sp.csr_array, sp.csr_array | None]:
         """Return new rows' memberships, and the members of their own hyperedges if they get any."""
 
+    def rebuilt(self, views: Views) -> tuple["BuiltGroup", sp.csr_array]:
+        """Return the same kind of group among other rows, and its incidence matrix."""
+
     def origin(self, name: str, edge: int) -> Origin: ...
 
     def state(self) -> dict[str, Any]:
@@ -94,6 +97,14 @@ class NeighborGroup:
         joined.eliminate_zeros()
         return joined, nearest.incidence(n_nodes, own).T.tocsr()
 
+    def rebuilt(self, views: Views) -> tuple[Self, sp.csr_array]:
+        points, k = views.join(self.views), self.k
+        if (n_rows := points.shape[0]) < len(self.radii):
+            # Among few rows, a hyperedge of the fitted size would cover too many of them.
+            k = min(k, n_rows, max(2, n_rows // 10))
+        search = Search(k, self.metric, self.widths is not None, mode=self.search)
+        return self.fit(points, self.views, search)
+
     def origin(self, name: str, edge: int) -> Origin:
         return Origin("neighbors", name, edge)
 
@@ -132,6 +143,9 @@ class AttributeGroup:
 
     def attach(self, views: Views, new: Mapping[str, Matrix]) -> tuple[sp.csr_array, None]:
         return sp.csr_array(views.join(self.views, new)[:, self.columns] > 0, dtype=float), None
+
+    def rebuilt(self, views: Views) -> tuple[Self, sp.csr_array]:
+        return self, self.attach(views, views.matrices)[0]
 
     def origin(self, name: str, edge: int) -> Origin:
         return Origin("attribute", name, self.columns[edge], tuple(self.views))

@@ -76,10 +76,7 @@ class NodeContext:
 
     def read(self, X: Any, hypergraph: Hypergraph | None, no_structure: bool) -> NewRows:
         """Check and encode new rows, and match their hyperedges to the fitted ones."""
-        if hypergraph is not None and not self.structure.given_groups:
-            raise InputError(
-                "The model was fitted without a hypergraph, so new rows cannot bring one."
-            )
+        self._refuse_unexpected(hypergraph)
         if no_structure and not self.views.matrices:
             raise InputError(
                 "The model was fitted without features, so new rows need their memberships."
@@ -95,6 +92,43 @@ class NodeContext:
             notify(f"{counted(alone, 'new row')} came without a membership or a link.")
         memberships = self._matcher.memberships(data.hypergraph, data.n_rows)
         return NewRows(data.n_rows, self.views.encode(data.views), memberships)
+
+    def read_listed(self, X: Any, memberships: dict[str, sp.csr_array]) -> NewRows:
+        """Check and encode one new row, whose memberships are matched already."""
+        data = None if X is None else align(X, None, None)
+        if data is not None and data.n_rows != 1:
+            raise InputError(
+                f"A list of groups is for one new row, but X has {data.n_rows:,}. Pass their "
+                "memberships as Hypergraph.from_pairs(pairs)."
+            )
+        return NewRows(1, self.views.encode({} if data is None else data.views), memberships)
+
+    def separate(self, X: Any, hypergraph: Hypergraph | None) -> Self:
+        """Return the context of other rows, whose hyperedges are their own."""
+        self._refuse_unexpected(hypergraph)
+        if not self.feature_views:
+            raise InputError(
+                "The model was fitted without features, so all that it knows is which of its own "
+                "groups go with which label. That says nothing of another hypergraph. Fit it with "
+                "feature columns, or on both hypergraphs together."
+            )
+        names = [group.name for group in self.structure.given_groups]
+        if hypergraph is None and names:
+            raise InputError("With separate=True, pass the rows' own hyperedges as hypergraph=.")
+        data = align(self.views.as_views(X), None, hypergraph)
+        if (given := data.hypergraph) is not None:
+            groups = given.groups
+            if len(groups) == 1 == len(names):
+                groups = (groups[0]._replace(name=names[0]),)
+            elif {group.name for group in groups} != set(names):
+                raise InputError(
+                    f"The model was fitted with the kinds of hyperedges {names}, but the other "
+                    f"hypergraph has {[group.name for group in groups]}. Give the same kinds, as "
+                    "in build.join({name: hypergraph, ...})."
+                )
+            given = given.replace(groups=groups, nodes=None, edges=None, order_inferred=False)
+        views = replace(self.views, matrices=self.views.encode(data.views))
+        return replace(self, views=views, structure=self.structure.separate(views, given))
 
     def attach(self, new: NewRows) -> tuple[Matrix, Any]:
         """Return the input of new rows, and how they join the structure."""
@@ -128,6 +162,12 @@ class NodeContext:
         kind, structure = state["structure"]
         views = Views.from_state(state["views"])
         return cls(views, state["feature_views"], _STRUCTURES[kind].from_state(structure))
+
+    def _refuse_unexpected(self, hypergraph: Hypergraph | None) -> None:
+        if hypergraph is not None and not self.structure.given_groups:
+            raise InputError(
+                "The model was fitted without a hypergraph, so new rows cannot bring one."
+            )
 
     @cached_property
     def _matcher(self) -> Matcher:

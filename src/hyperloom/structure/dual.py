@@ -77,10 +77,16 @@ class DualHypergraph:
         pairs = zip(self.views.values(), attachment, strict=True)
         return [view.extension(part) for view, part in pairs]
 
+    def separate(self, views: Views, given: Hypergraph | None) -> Self:
+        return type(self)({name: view.separate(views, given) for name, view in self.views.items()})
+
     def links(self) -> Links:
         return self._joined.links()
 
-    def origin(self, edge: int, row: int) -> Origin:
+    def links_with(self, new: NewRows, views: Views) -> Links:
+        return self._joined.links_with(new, views)
+
+    def origin(self, edge: int, row: int | NewRows) -> Origin:
         return self._joined.origin(edge, row)
 
     def local(self, around: Surroundings) -> Local:

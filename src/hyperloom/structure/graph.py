@@ -46,16 +46,27 @@ class FittedGraph:
         scale: str,
         search: str = "auto",
     ) -> Self:
-        if given is not None and not all(group.graph for group in given.groups):
-            raise InputError(
-                "gcn learns on an ordinary graph, not on hyperedges. Give it --edges, or "
-                "build.neighborhoods(adjacency) in Python, or use the model hgnn."
-            )
         if given is None and not names:
             raise InputError("gcn needs --edges, or features to build a graph from.")
         bandwidths = {
             name: probability_bandwidth(views.matrices[name], scale, search) for name in names
         }
+        return cls._of(views, bandwidths, given, top_k, search)
+
+    @classmethod
+    def _of(
+        cls,
+        views: Views,
+        bandwidths: dict[str, float],
+        given: Hypergraph | None,
+        top_k: int | None,
+        search: str,
+    ) -> Self:
+        if given is not None and not all(group.graph for group in given.groups):
+            raise InputError(
+                "gcn learns on an ordinary graph, not on hyperedges. Give it --edges, or "
+                "build.neighborhoods(adjacency) in Python, or use the model hgnn."
+            )
         graphs = [
             probability_graph(
                 views.matrices[name], top_k=top_k, bandwidth=width, search=search
@@ -114,14 +125,24 @@ class FittedGraph:
         degrees = links.sum(axis=1) + loop
         return Extension(Operator([rescaled(links, degrees**-0.5, self._scale)]), loop / degrees)
 
+    def separate(self, views: Views, given: Hypergraph | None) -> Self:
+        top_k = self.top_k and min(self.top_k, views.n_rows)
+        return self._of(views, self.bandwidths, given, top_k, "auto")
+
     def links(self) -> Links:
         n_nodes = self.hypergraph.n_nodes
         far_ends = sp.eye_array(n_nodes, format="csr")
         return Links(sp.csr_array(self.adjacency), far_ends, np.ones(n_nodes), ())
 
-    def origin(self, edge: int, row: int) -> Origin:
-        given = self.hypergraph.incidence()[[row]].indices
-        groups = [group.name for group in self.given_groups if group.start + edge in given]
+    def links_with(self, new: NewRows, views: Views) -> Links:
+        return self.links().with_new_row(self.attach(new, views))
+
+    def origin(self, edge: int, row: int | NewRows) -> Origin:
+        if isinstance(row, NewRows):
+            groups = [name for name, links in row.memberships.items() if edge in links.indices]
+        else:
+            given = self.hypergraph.incidence()[[row]].indices
+            groups = [group.name for group in self.given_groups if group.start + edge in given]
         kind = "loop" if edge == row else "link" if groups else "near"
         return Origin(kind, ", ".join(groups or self.bandwidths), edge)
 

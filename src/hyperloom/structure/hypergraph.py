@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import scipy.sparse as sp
 
+from hyperloom import build
 from hyperloom.arrays import Matrix, unit_rows
 from hyperloom.features import Views
 from hyperloom.hypergraph import Group, Hypergraph
@@ -97,11 +98,34 @@ class FittedHypergraph:
     def extension(self, attachment: Attachment) -> Extension:
         return extend(self.hypergraph, attachment, self.residual)
 
+    def separate(self, views: Views, given: Hypergraph | None) -> Self:
+        """Each group adds as much to a typical member's degree as it did in the fit."""
+        parts, built = {}, {}
+        for group in self.hypergraph.groups:
+            if group.name in self.built:
+                built[group.name], incidence = self.built[group.name].rebuilt(views)
+                part = Hypergraph(incidence)
+            elif given is not None:
+                part = given.group(group.name)
+            else:
+                part = Hypergraph(sp.csr_array((views.n_rows, 0)))
+            scale = typical_degree(self.hypergraph, group) / (
+                typical_degree(part, *part.groups) or 1
+            )
+            parts[group.name] = part.replace(weights=part.edge_weights * scale)
+        return replace(self, hypergraph=build.join(parts), built=built)
+
     def links(self) -> Links:
         whole = self.hypergraph
         return Links(whole.incidence(), whole.transposed(), whole.edge_weights, whole.groups)
 
-    def origin(self, edge: int, row: int) -> Origin:
+    def links_with(self, new: NewRows, views: Views) -> Links:
+        return self.links().with_new_row(self.attach(new, views), self._groups_with_own(new))
+
+    def origin(self, edge: int, row: int | NewRows) -> Origin:
+        if isinstance(row, NewRows) and edge >= self.hypergraph.n_edges:
+            name = self._groups_with_own(row)[edge - self.hypergraph.n_edges]
+            return Origin("neighbors" if name in self.built else "graph", name, None)
         group = next(group for group in self.hypergraph.groups if edge < group.stop)
         place = edge - group.start
         if group.name in self.built:
@@ -117,7 +141,7 @@ class FittedHypergraph:
             FittedHypergraph(cut, residual=self.residual),
             partial(around.attachment, cut),
             self.hypergraph.incidence(),
-            columns[: len(around.edges)],
+            np.where(around.links.is_own(around.edges), -1, columns[: len(around.edges)]),
         )
 
     def state(self) -> dict[str, Any]:
@@ -128,6 +152,11 @@ class FittedHypergraph:
     def from_state(cls, state: dict[str, Any]) -> Self:
         built = {name: BUILT_GROUPS[kind](**part) for name, (kind, part) in state["built"].items()}
         return cls(state["hypergraph"], built, state["residual"])
+
+    def _groups_with_own(self, new: NewRows) -> list[str]:
+        """Return the groups in which `attach` gave the rows a hyperedge of their own."""
+        built = {name for name, (_, members) in new.neighbors.items() if members is not None}
+        return [g.name for g in self.hypergraph.groups if g.graph or g.name in built]
 
     def _of_groups(self, groups: Sequence[Group]) -> "FittedHypergraph":
         """Return a run of the groups."""

@@ -28,7 +28,8 @@ class Origin(NamedTuple):
     """Where a hyperedge came from.
 
     A "given" one has the user's `id`, and an "attribute" one a column of the joined `views`. For
-    "graph", "neighbors", "link", "near" and "loop", the `id` is the row at its centre or far end.
+    "graph", "neighbors", "link", "near" and "loop", the `id` is the row at its centre or far end,
+    or None for a new row.
     """
 
     kind: str
@@ -90,10 +91,16 @@ class FittedStructure(Protocol):
     def extension(self, attachment: Any) -> Any:
         """Return the `Extension`: the rows that new nodes add to the operator."""
 
+    def separate(self, views: Views, given: Hypergraph | None) -> "FittedStructure":
+        """Return the same kind of structure over other rows. `given` has the `given_groups`."""
+
     def links(self) -> Links: ...
 
-    def origin(self, edge: int, row: int) -> Origin:
-        """Describe one of the hyperedges that `links` gives to `row`."""
+    def links_with(self, new: NewRows, views: Views) -> Links:
+        """Return the `links` with one new row after the fitted ones."""
+
+    def origin(self, edge: int, row: int | NewRows) -> Origin:
+        """Describe one of the hyperedges that the links give to `row`."""
 
     def local(self, around: Surroundings) -> Local: ...
 

@@ -10,6 +10,8 @@ import scipy.sparse as sp
 from hyperloom.errors import InputError, counted, notify
 from hyperloom.hypergraph import Group, Hypergraph
 
+_SEPARATE = " For a hypergraph of its own, pass --separate (in Python, separate=True)."
+
 
 class Matcher:
     """Finds new rows' hyperedges among the `groups` that the user gave at fit, which come first."""
@@ -46,13 +48,15 @@ class Matcher:
             if request.edge_ids is None and self._fitted.edge_ids is not None and not known.any():
                 raise InputError(
                     "The new rows' hyperedges have no ids, but the fitted ones have. Name them, as "
-                    f"in Hypergraph.from_edges({{{self._fitted.edges[0]!r}: [...]}})."
+                    f"in Hypergraph.from_edges({{{self._fitted.edges[0]!r}: [...]}}).{_SEPARATE}"
                 )
             unknown = np.unique(entries.col[~known])
             notify(
                 f"Ignored {counted(int((~known).sum()), 'membership')} of "
                 f"{counted(len(unknown), 'unknown group')}, such as "
                 f"{request.edges[unknown[:1]].tolist()[0]!r}: the model did not see them at fit."
+                + _SEPARATE
+                * (not known.any())
             )
         return sp.csr_array(
             (entries.data[known], (entries.row[known], columns[entries.col[known]])), shape

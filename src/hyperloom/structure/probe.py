@@ -1,16 +1,19 @@
-"""Rerun a fitted model on variants of one fitted row, at the cost of that row's surroundings."""
+"""Rerun a fitted model on variants of one row, at the cost of that row's surroundings."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 
+from hyperloom import disk
 from hyperloom.arrays import Matrix, dense, rescaled, unit_rows
 from hyperloom.features import Views
 from hyperloom.parallel import spans
 from hyperloom.structure.context import NodeContext
-from hyperloom.structure.interface import FittedStructure, Local
+from hyperloom.structure.interface import FittedStructure, Local, NewRows
 from hyperloom.structure.surroundings import Surroundings, Variants
 from hyperloom.tasks import Split
 
@@ -23,10 +26,16 @@ _NODES_A_HOP, _CELLS_A_HOP, _CELLS_AT_ONCE = 1 << 16, 1 << 25, 1 << 22
 
 
 class Probe:
-    """A fitted `row` under explanation, and the nodes within `hops` hyperedges of it.
+    """A `row` under explanation, and the nodes within `hops` hyperedges of it.
 
     Attributes
     ----------
+    row : int
+        Its position. A new row comes after the fitted ones.
+    views : Views
+        They hold this row alone.
+    origin : function
+        Gives the `Origin` of one of its hyperedges.
     split : Split
     trained : array of bool
         The labels that the model was trained on, and a mask of their rows.
@@ -36,18 +45,30 @@ class Probe:
     """
 
     def __init__(
-        self, context: NodeContext, split: Split, row: int, hops: int, most_nodes: int | None
+        self,
+        context: NodeContext,
+        split: Split,
+        row: int | NewRows,
+        hops: int,
+        most_nodes: int | None,
     ) -> None:
-        self.split, self.row = split, row
-        self.trained = np.zeros(len(split.targets), dtype=bool)
+        structure, views, names = context.structure, context.views, context.feature_views
+        self.split, self.origin = split, partial(structure.origin, row=row)
+        if isinstance(row, NewRows):
+            self.row, own = context.n_rows, dict(row.matrices)
+            links = structure.links_with(row, views)
+        else:
+            self.row, links = row, structure.links()
+            own = {name: disk.take(x, np.array([row])) for name, x in views.matrices.items()}
+        self.views = replace(views, matrices=own)
+        self.trained = np.zeros(context.n_rows + 1, dtype=bool)
         self.trained[split.train] = True
-        matrices = [context.views.matrices[name] for name in context.feature_views]
-        width = sum(matrix.shape[1] for matrix in matrices if not sp.issparse(matrix))
+        width = sum(own[name].shape[1] for name in names if not sp.issparse(own[name]))
         budget = most_nodes or min(_NODES_A_HOP, _CELLS_A_HOP // max(width, 1))
-        self.around = Surroundings(context.structure.links(), row, hops, budget)
-        self.features = sp.csr_array(context.features(np.array([row])) if matrices else (1, 0))
+        self.around = Surroundings(links, self.row, hops, budget)
+        self.features = sp.csr_array(views.join(names, own) if names else (1, 0), copy=True)
         self.features.eliminate_zeros()
-        self._x = self._with_blanks(context.features(self.around.nodes)) if matrices else None
+        self._x = self._with_blanks(context.features(self.around.nodes)) if names else None
 
     def replay(self, structure: FittedStructure, model: Callable[[NodeContext], Predict]) -> Replay:
         """Answer for variants as for new rows, by a `model` over the row's surroundings."""
@@ -77,9 +98,14 @@ class Probe:
             # What the model knows of a hyperedge with no other label, it has from this row's own.
             lonely = self.around.memberships @ self.trained[self.around.members] == 0
             kept[local.columns[lonely & (local.columns >= 0)]] = 0
+        inside = local.columns >= 0
+        entries = (self.around.own[inside], local.columns[inside], [0, inside.sum()])
         x, own = (
-            rescaled(unit_rows(local.memberships[rows]), columns=kept)
-            for rows in (self.around.nodes, [self.row])
+            rescaled(unit_rows(memberships), columns=kept)
+            for memberships in (
+                local.memberships[self.around.nodes],
+                sp.csr_array(entries, (1, len(kept))),
+            )
         )
         return self._with_blanks(x), own
 

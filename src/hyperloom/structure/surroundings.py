@@ -13,7 +13,7 @@ import scipy.sparse as sp
 
 from hyperloom.arrays import Matrix, reciprocal, rescaled
 from hyperloom.hypergraph import Group, Hypergraph
-from hyperloom.structure.extension import Attachment, OwnEdges
+from hyperloom.structure.extension import Attachment, OwnEdges, own_hyperedges
 
 _BLANK_MEMBER = 0.5
 """A blank takes this much of a member's place. With all of it, one that dilutes the others would
@@ -27,6 +27,29 @@ class Links(NamedTuple):
     by_edge: sp.csr_array
     weights: np.ndarray
     groups: Sequence[Group]
+    n_own: int | None = None
+    """If the last node is a new row, how many of the last hyperedges are its own."""
+
+    def with_new_row(self, attachment: Attachment, own_groups: Sequence[str] = ()) -> "Links":
+        """Return the links with one more node. `own_groups` name its own hyperedges' groups."""
+        joined, n_edges = attachment.memberships, len(self.weights)
+        centers, members = sp.csr_array((1, 0)), sp.csr_array((0, self.by_node.shape[0]))
+        weights = self.weights
+        if attachment.own_edges:
+            centers, members, own_weights = own_hyperedges(attachment)
+            weights = np.concatenate([weights, own_weights])
+        own = [Group(name, at, at + 1) for at, name in enumerate(own_groups, n_edges)]
+        return Links(
+            sp.block_array([[self.by_node, members.T], [joined, centers]], format="csr"),
+            sp.block_array([[self.by_edge, joined.T], [members, centers.T]], format="csr"),
+            weights,
+            [*self.groups, *own],
+            len(own),
+        )
+
+    def is_own(self, edges: np.ndarray) -> np.ndarray:
+        """Return a mask of the `edges` that a new row brought."""
+        return edges >= len(self.weights) - (self.n_own or 0)
 
 
 class Variants(NamedTuple):
@@ -71,6 +94,9 @@ class Surroundings:
             if hop < hops:
                 edges = np.setdiff1d(_columns(by_node, nodes, budget), self._all_edges)
                 self._all_edges = np.concatenate([self._all_edges, edges])
+        if links.n_own is not None:
+            # No fitted model has values for a new row. Any node keeps the cut from being empty.
+            self.nodes = self.nodes[:-1] if len(self.nodes) > 1 else np.array([0])
 
         near = rescaled(by_edge[self._all_edges][:, self.nodes], columns=self.nodes != row)
         near.eliminate_zeros()
@@ -102,6 +128,9 @@ class Surroundings:
         """Return the surroundings in `part`. A loop gives each node the degree that it lost."""
         weights = np.zeros(len(columns))
         weights[columns >= 0] = part.edge_weights[columns[columns >= 0]]
+        edges = np.concatenate([self._all_edges, self.edges])
+        own = self.links.is_own(edges) & (columns >= 0)
+        weights[own] = self.links.weights[edges[own]]
         incidence = rescaled(self._by_edge, rows=weights > 0).T
         usual = part.edge_weights[part.edge_weights > 0].mean() if weights.any() else 1.0
         loops = self._loops(part.node_degrees, incidence @ weights) / usual

@@ -1,11 +1,13 @@
 """Why a text got its answer, in the text's own words."""
 
+import textwrap
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hyperloom.arrays import entry_rows
+from hyperloom.display import Evidence, answer_lines, evidence_html, evidence_lines
 from hyperloom.text.documents import Documents
 from hyperloom.text.grams import Reading
 from hyperloom.text.tokens import Tokens, sentences
@@ -56,6 +58,28 @@ class Explanation(NamedTuple):
     def as_dict(self) -> dict[str, Any]:
         """Return plain values, ready for JSON."""
         return as_dict(self)
+
+    def evidence(self) -> list[Evidence]:
+        """Return the three lists as tables."""
+        passages = [(one.weight, _shortened(one.sentence)) for one in self.sentences]
+        topics = [(one.weight, f"topic {one.topic}: {' '.join(one.found)}") for one in self.topics]
+        return [
+            Evidence("Words", ["word"], [(one.weight, one.word) for one in self.words], 10),
+            Evidence("Sentences", ["sentence"], passages, 3),
+            Evidence("Topics", ["topic"], topics, 3),
+        ]
+
+    def __repr__(self) -> str:
+        lines = answer_lines(self.prediction, self.confidence)
+        return "\n".join(evidence_lines(lines, self.evidence()))
+
+    def _repr_html_(self) -> str:
+        return evidence_html(answer_lines(self.prediction, self.confidence), self.evidence())
+
+
+def _shortened(sentence: str) -> str:
+    first, *others = textwrap.wrap(" ".join(sentence[:1000].split()), 86)
+    return f"{first} ..." if others else first
 
 
 def as_dict(explanation: Any) -> dict[str, Any]:

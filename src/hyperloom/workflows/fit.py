@@ -85,7 +85,9 @@ class FitResult(Result):
     def predictions(self) -> pd.DataFrame:
         return self._answers()
 
-    def predict(self, table: Any, no_structure: bool = False, **options: Any) -> pd.DataFrame:
+    def predict(
+        self, table: Any, no_structure: bool = False, separate: bool = False, **options: Any
+    ) -> pd.DataFrame:
         """Answer for new rows, as ``hyperloom predict`` does. The inputs are as for `fit`."""
         if isinstance(table, pd.DataFrame) and self.fitted.source["id"] in table:
             options.setdefault("id", self.fitted.source["id"])
@@ -94,7 +96,8 @@ class FitResult(Result):
             raise InputError(f"predict has no keyword {next(iter(options))!r}.")
         with remembering_pipes():
             opened = open_table(sources, with_structure=not no_structure)
-            return answer(self.model, read_new_rows(self.model.model_, *opened, no_structure))
+            rows = read_new_rows(self.model.model_, *opened, no_structure, separate=separate)
+            return answer(self.model, rows)
 
     def tables(self) -> list[pd.DataFrame]:
         answers, vectors = self._answers(), self._outputs.embedding
@@ -144,8 +147,13 @@ class FitResult(Result):
 
     def __repr__(self) -> str:
         from hyperloom.report.presentations import overview
+        from hyperloom.report.scores import TITLES, score_text
 
-        return f"FitResult({self.fitted.name}: {overview(self.fitted)})"
+        metric, parts = self.metrics["metric"], [overview(self.fitted)]
+        for part in ("validation", "test"):
+            if score := score_text(metric, (self.metrics[part] or {}).get(metric)):
+                parts.append(f"{part} {TITLES[metric]} {score}")
+        return f"FitResult({self.fitted.name}: {'; '.join(parts)})"
 
 
 def fit(table: Any, label: str, *, seed: int = 0, quiet: bool = False, **options: Any) -> FitResult:

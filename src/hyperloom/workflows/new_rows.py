@@ -11,7 +11,7 @@ from hyperloom import build
 from hyperloom.errors import InputError, counted, notify
 from hyperloom.hypergraph import Hypergraph
 from hyperloom.io.files import InMemory, ending
-from hyperloom.io.hypergraphs.structure import group_by, read_links
+from hyperloom.io.hypergraphs.structure import group_by, read_edges, read_links
 from hyperloom.io.tables import Table
 from hyperloom.io.tables.labels import read_ids
 from hyperloom.io.tables.values import read_features
@@ -22,6 +22,7 @@ from hyperloom.workflows.result import led_by_ids
 from hyperloom.workflows.sources import Sources, group_name
 
 if TYPE_CHECKING:
+    from hyperloom.estimators import Clusterer
     from hyperloom.estimators.predictors import Predictor
     from hyperloom.model import Model
 
@@ -35,6 +36,19 @@ class NewRows(NamedTuple):
     X: Any
     hypergraph: Hypergraph | None
     no_structure: bool
+    separate: bool = False
+
+    def only(self, row_id: str) -> "NewRows":
+        """Return the one row that has this id."""
+        from hyperloom.data import take_rows
+
+        if len(row := np.flatnonzero(self.ids == row_id)) != 1:
+            raise InputError(
+                f"The new rows have no id {row_id!r}. Their ids are exact text, such as "
+                f"{self.ids[0]!r}."
+            )
+        hypergraph = self.hypergraph and self.hypergraph.take(row, by_id=False).replace(nodes=None)
+        return self._replace(ids=self.ids[row], X=take_rows(self.X, row), hypergraph=hypergraph)
 
 
 def read_new_rows(
@@ -43,6 +57,7 @@ def read_new_rows(
     sources: Sources,
     no_structure: bool = False,
     text: str | None = None,
+    separate: bool = False,
 ) -> NewRows:
     """Read what `open_table` gave. `text` names a column other than the one at fit."""
     if no_structure and sources.has_structure:
@@ -52,30 +67,38 @@ def read_new_rows(
     id_column, ids = read_ids(table, as_at_fit if sources.id is None else sources.id)
     if fitted_id and not as_at_fit and sources.id is None:
         notify(f"{table.name} has no column {fitted_id!r}, so its rows are numbered from 0.")
-    request = _Request(model, table, sources, ids, id_column)
+    request = _Request(model, table, sources, ids, id_column, separate)
     if model.reads_texts:
-        rows = NewRows(ids, request.texts(text), None, False)
+        rows = NewRows(ids, request.texts(text), None, False, separate)
     elif text is not None and "text" not in model.source:
         raise InputError(f"The model {model.name} does not read texts. Drop --text.")
     else:
         X = request.views(text)
-        rows = NewRows(ids, X, None if no_structure else request.structure(), no_structure)
+        rows = NewRows(
+            ids, X, None if no_structure else request.structure(), no_structure, separate
+        )
     for repair in (*table.repairs, *request.repairs):
         notify(repair)
     return rows
 
 
-def answer(estimator: "Predictor", rows: NewRows) -> pd.DataFrame:
+def answer(estimator: "Predictor | Clusterer", rows: NewRows) -> pd.DataFrame:
     """Return the table of answers, led by the ids."""
     return led_by_ids(rows.ids, estimator.predict_table(*rows[1:]))
 
 
 class _Request:
     def __init__(
-        self, model: "Model", table: Table, sources: Sources, ids: pd.Index, id_column: str | None
+        self,
+        model: "Model",
+        table: Table,
+        sources: Sources,
+        ids: pd.Index,
+        id_column: str | None,
+        separate: bool,
     ) -> None:
         self.model, self.table, self.sources = model, table, sources
-        self.ids, self.id_column = ids, id_column
+        self.ids, self.id_column, self.separate = ids, id_column, separate
         self.repairs: list[str] = []
 
     def texts(self, column: str | None) -> pd.Series:
@@ -139,6 +162,8 @@ class _Request:
         if missing := " and ".join(
             f"{flag} for {name!r}" for name, flag in flags.items() if name not in parts
         ):
+            if self.separate:
+                raise InputError(f"--separate needs the rows' own structure. Pass {missing}.")
             if not sources.has_structure:
                 instead = (
                     ", or --no-structure to answer from features alone"
@@ -156,7 +181,11 @@ class _Request:
             by_position = flag == "--hypergraph" and spec.value.edge_ids is None
         else:
             by_position = flag == "--hypergraph" and ending(Path(spec)) in (".hgr", ".mtx", ".txt")
-        if by_position and hypergraph.n_edges != len(self._fitted_edges(name)):
+        if (
+            by_position
+            and not self.separate
+            and hypergraph.n_edges != len(self._fitted_edges(name))
+        ):
             raise InputError(
                 f"{spec} knows its hyperedges only by position, and has {hypergraph.n_edges:,} "
                 f"where the model has {len(self._fitted_edges(name)):,}. Name each row's groups "
@@ -165,6 +194,10 @@ class _Request:
         return hypergraph
 
     def _links(self, name: str, spec: str | InMemory) -> Hypergraph:
+        if self.separate:
+            adjacency, notes = read_edges(spec, self.ids, self.sources.encoding)
+            self.repairs += notes
+            return build.neighborhoods(adjacency, weighted=True)
         fitted = pd.Index(self.model.link_ids).astype(str)
         links, notes = read_links(spec, self.ids, fitted, self.sources.encoding)
         self.repairs += notes

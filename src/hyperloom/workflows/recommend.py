@@ -10,7 +10,7 @@ from hyperloom.errors import InputError
 from hyperloom.io.tables import Table
 from hyperloom.workflows.inputs import open_table, read_inputs
 from hyperloom.workflows.member_times import read_member_times, without_time
-from hyperloom.workflows.new_rows import read_new_rows
+from hyperloom.workflows.new_rows import NewRows, read_new_rows
 from hyperloom.workflows.result import Result, record_inputs
 from hyperloom.workflows.sources import Sources
 
@@ -78,15 +78,14 @@ def recommend_sources(
     return RecommendResult(model, fitted, inputs, metrics, recommendations)
 
 
-def recommend_new(
+def read_new_nodes(
     estimator: "Recommender",
     table: Table | None,
     sources: Sources,
     no_structure: bool,
     text: str | None,
-    k: int,
-) -> pd.DataFrame:
-    """Return the `k` best groups of new nodes. They may bring memberships, features or both."""
+) -> NewRows:
+    """Read the nodes to recommend to. They may bring memberships, features or both."""
     model = estimator.model_
     if (column := model.source.get("member_time")) and len(sources.members) == 1:
         sources = without_time(sources, column)
@@ -99,5 +98,4 @@ def recommend_new(
     rows = read_new_rows(model, table, sources, only_features, text)
     if rows.X is None and rows.hypergraph is None:
         raise InputError("The model was fitted without features, so new rows need --members FILE.")
-    found = estimator.recommend(rows.X, rows.hypergraph, k)
-    return found.assign(id=rows.ids[found["id"]])  # Readers know rows by their positions.
+    return rows

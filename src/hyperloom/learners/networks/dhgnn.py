@@ -170,7 +170,13 @@ class DynamicInference:
     def within(self, context: NodeContext, around: Surroundings) -> LocalInference:
         """The row still seeks neighbours among all fitted rows, and reads the members it drew."""
         fitted = self._exact._replace(pool=self._exact.pool[self._exact.pool != around.row])
-        drawn, sent = fitted.draws[around.row].cpu().numpy(), fitted.sent(context.features())
+        if around.row < len(fitted.x):
+            own = fitted.draws[around.row]
+        else:
+            whole = self.context.structure.hypergraph
+            joined = around.links.by_node[[around.row]][:, : whole.n_edges]
+            (own,) = self.network.layers[0].draws(whole, fitted.x.device, joined)
+        drawn, sent = own.cpu().numpy(), fitted.sent(context.features())
         holding = around.links.by_node[drawn][:, around.edges].T
 
         def answer(features: Matrix, attachment: Attachment, variants: Variants) -> Outputs:

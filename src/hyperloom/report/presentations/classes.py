@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from hyperloom.display import commonest, probability
 from hyperloom.errors import counted
 from hyperloom.io.tables import listed
 from hyperloom.model import Model
@@ -14,7 +15,6 @@ from hyperloom.report.doubts import Doubts, doubted_labels
 from hyperloom.report.judged import Judged
 from hyperloom.report.listings import DOUBTED, ERRORS, NAMED, TO_LABEL, TRACED, Listing
 from hyperloom.report.presentations.interface import Cards, Coloring, Sections
-from hyperloom.report.scores import probability
 from hyperloom.report.suggestions import worth_labelling
 
 _CLASSES_IN_MATRIX, _MISTAKES, _TO_LABEL = 12, 8, 200
@@ -126,12 +126,6 @@ class Classes:
         classes, labels = self.model.task.classes, self.model.labels.targets[doubts.rows]
         columns = {"label": classes[labels], "more_likely": classes[doubts.likelier]}
         return Listing.of(doubts.rows, self.model.rows.ids, **columns)
-
-
-def commonest(labels: Mapping[Any, int]) -> str:
-    """Write the first classes or tags of a tally, with their counts."""
-    found = [f"{label} ({count:,})" for label, count in labels.items()]
-    return "labelled: " + ", ".join(found[:3]) + ", ..." * (len(found) > 3)
 
 
 def unseen_answers(model: Model, judged: Judged) -> np.ndarray:

@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import average_precision_score
 
-from hyperloom.display import shown
+from hyperloom.display import commonest, probability, shown
 from hyperloom.errors import counted
 from hyperloom.model import Model
 from hyperloom.report.confusion import class_scores
 from hyperloom.report.judged import Judged
 from hyperloom.report.listings import ERRORS, LISTED, NAMED, TRACED, Listing
-from hyperloom.report.presentations.classes import commonest, never_predicted, unseen_answers
+from hyperloom.report.presentations.classes import never_predicted, unseen_answers
 from hyperloom.report.presentations.interface import Cards, Coloring, Sections
-from hyperloom.report.scores import probability
 
 _MOST_SCORED, _MOST_WRITTEN = 500, 8
 
