@@ -157,8 +157,11 @@ class Model:
             if not isinstance(X, str):
                 raise InputError(f"X must be one text, not a value of type {type(X).__name__}.")
             return self.read([X], hypergraph, no_structure)
-        is_vector = isinstance(X, list | np.ndarray) and all(map(np.isscalar, X[:1]))
-        new = self.read([X] if is_vector else X, hypergraph, no_structure)
+        if isinstance(X, list) and all(map(np.isscalar, X)):
+            X = [X]
+        elif getattr(X, "ndim", None) == 1 and hasattr(X, "reshape"):
+            X = X.reshape((1, -1))
+        new = self.read(X, hypergraph, no_structure)
         if new.n_rows != 1:
             raise InputError(f"Got {new.n_rows:,} new rows, but this takes one, as in X.iloc[[0]].")
         return new

@@ -10,7 +10,13 @@ from numpy.testing import assert_allclose
 from reference import communities
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cross_val_score
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    cross_val_predict,
+    cross_val_score,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, TargetEncoder
 
@@ -96,9 +102,21 @@ def test_searches_and_pipelines(routing, whole):
         given = {"hypergraph" if routing else "spreadingclassifier__hypergraph": whole}
         scaled = make_pipeline(scaler, spreading())
         assert cross_val_score(scaled, X, Y, cv=3, params=given).min() == 1
+        if routing:
+            fitted = clone(scaled).fit(X[:90], Y[:90], hypergraph=whole.subset(IDS[:90]))
+            assert fitted.score(X[90:], Y[90:], hypergraph=whole) == 1
+            assert (fitted.predict_proba(X[90:], hypergraph=whole).argmax(axis=1) == Y[90:]).all()
         assert (cross_val_predict(scaled, X, Y, cv=3, params=given) == Y).all()
         given = {"hypergraph" if routing else "embedder__hypergraph": whole}
         assert cross_val_score(embedded, X[["x0"]], Y, cv=3, params=given).min() > 0.9
+
+
+def test_routed_groups_reach_the_splitter_and_the_fit():
+    search = GridSearchCV(spreading(), {"alpha": [0.9]}, cv=GroupKFold(2))
+    with sklearn.config_context(enable_metadata_routing=True):
+        search.fit(X, Y, hypergraph=GROUPS, groups=np.arange(120) // 6)
+    assert search.best_score_ == 1
+    assert set(np.bincount(search.best_estimator_.validation_rows_ // 6)) == {0, 6}
 
 
 def test_ours_agrees_with_scikit_learn():
@@ -165,6 +183,7 @@ def test_numbers_groups_and_texts():
     [
         (LogisticRegression(), 3, "not LogisticRegression"),
         (spreading(), 1, "2 or more"),
+        (spreading(), None, "a number of folds"),
         (spreading(), 121, "at most the 120 labelled rows"),
         (spreading(), [(np.arange(100), np.arange(90, 120))], "do not train"),
     ],

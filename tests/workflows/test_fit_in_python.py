@@ -198,3 +198,11 @@ def test_a_pipe_is_read():
         TABLE.to_csv(pipe, index=False)
     agree(fit(f"/dev/fd/{reading}"), fit())
     os.close(reading)
+
+
+def test_the_result_shows_its_score_and_answers_a_dict():
+    table = pd.DataFrame({"x": np.arange(40) / 7, "kind": np.repeat(["low", "high"], 20)})
+    result = hl.fit(table, label="kind", model="spreading", quiet=True)
+    accuracy = result.metrics["validation"]["accuracy"]
+    assert repr(result).endswith(f"2 classes; validation accuracy {accuracy:.1%})")
+    assert result.predict({"x": 5.5})["prediction"].tolist() == ["high"]

@@ -1,14 +1,13 @@
 """Score a model on folds of the labelled rows, with the hypergraph cut to match."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.model_selection import check_cv
 from sklearn.pipeline import Pipeline
 
 from hyperloom.data import Data, align, ids_of, take_rows
@@ -90,12 +89,14 @@ def _folds(cv: Any, labelled: Split, seed: int) -> Iterator[tuple[np.ndarray, np
             what = counted(most, "labelled row" if units is None else "group")
             raise InputError(f"cv={cv} must be 2 or more, and at most the {what}.")
         yield from ((f.train, f.validation) for f in labelled.folds(int(cv), len(rows), seed))
-    elif hasattr(cv, "split") and not isinstance(cv, str):
+    elif isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
+        raise InputError(f"cv must be a number of folds, a splitter or pairs of rows, not {cv!r}.")
+    elif hasattr(cv, "split"):
         y = targets[rows] if isinstance(task, Regression) else task.strata(targets[rows])
         yield from ((rows[train], rows[test]) for train, test in cv.split(rows[:, None], y, units))
     else:
         positions = np.arange(len(targets))
-        for parts in check_cv(cv).split():
+        for parts in cv:
             train, test = (np.intersect1d(positions[part], rows) for part in parts)
             if not len(test) or np.isin(test, train).any():
                 raise InputError("Each fold of cv must hold out labelled rows that do not train.")

@@ -66,6 +66,8 @@ class Predictor(Estimator, LabelSettings):
     n_epochs_ = Attribute(lambda model: model.fitted.summary.n_epochs)
 
     fit: Callable[..., Self]
+    # The groups that scikit-learn splits by should stay together inside a fit too.
+    __metadata_request__fit: ClassVar = {"groups": True}
 
     @property
     def recipe(self) -> Recipe:
@@ -108,13 +110,21 @@ class Predictor(Estimator, LabelSettings):
         task, prediction = self._predicted(X, hypergraph, no_structure, separate)
         return task.decisions(prediction)[:, 1:]
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, **request: Any) -> float:
-        """Return the metric of ``predict(X, **request)`` on the rows that have a label.
+    def score(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        hypergraph: Any = None,
+        no_structure: bool = False,
+        separate: bool = False,
+    ) -> float:
+        """Return the metric of what `predict` gives, on the rows that have a label.
 
         That is the accuracy, R² or macro average precision, unless `scoring` names another. A
         metric for which lower is better is negated.
         """
-        task, prediction = self._predicted(X, **request)
+        task, prediction = self._predicted(X, hypergraph, no_structure, separate)
         ids = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
         targets = task.encode(align_values(y, ids, len(prediction)), self.unlabeled, "y")
         if not (known := task.labelled(targets)).any():
@@ -222,6 +232,7 @@ class NodePredictor(Predictor, NodeAttributes, ViewSettings):
     """A `Predictor` whose rows are the nodes of a hypergraph."""
 
     __metadata_request__predict: ClassVar = {"hypergraph": True}
+    __metadata_request__score: ClassVar = {"hypergraph": True}
 
     def fit(
         self,
@@ -364,6 +375,8 @@ class TextPredictor(Predictor, TextSettings):
 
 class NodeClassifier(NodePredictor, ClassAttributes):
     """A classifier of nodes."""
+
+    __metadata_request__predict_proba: ClassVar = {"hypergraph": True}
 
 
 class TextClassifier(TextPredictor, ClassAttributes):

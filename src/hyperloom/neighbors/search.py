@@ -45,10 +45,17 @@ class Neighbors(NamedTuple):
 
         `memberships` has the shape of `indices`, and is all ones by default.
         """
+        return self._unsorted(n_points, memberships).T.tocsr()
+
+    def by_query(self, n_points: int, memberships: np.ndarray | None = None) -> sp.csr_array:
+        """Return the transpose of `incidence`, in a time that does not grow with `n_points`."""
+        return self._unsorted(n_points, memberships).sorted_indices()
+
+    def _unsorted(self, n_points: int, memberships: np.ndarray | None) -> sp.csr_array:
         n_queries, k = self.indices.shape
         values = np.ones(n_queries * k) if memberships is None else memberships.ravel()
-        columns = (values, self.indices.ravel(), np.arange(n_queries + 1) * k)
-        return sp.csc_array(columns, shape=(n_points, n_queries)).tocsr()
+        rows = (values, self.indices.ravel(), np.arange(n_queries + 1) * k)
+        return sp.csr_array(rows, shape=(n_queries, n_points))
 
 
 class NeighborIndex:

@@ -93,9 +93,9 @@ class NeighborGroup:
             )
             joins *= values.reshape(joins.shape)
             own = gaussian_memberships(nearest.distances, index.mean_distances(queries))
-        joined = found.incidence(n_nodes, joins).T.tocsr()
+        joined = found.by_query(n_nodes, joins)
         joined.eliminate_zeros()
-        return joined, nearest.incidence(n_nodes, own).T.tocsr()
+        return joined, nearest.by_query(n_nodes, own)
 
     def rebuilt(self, views: Views) -> tuple[Self, sp.csr_array]:
         points, k = views.join(self.views), self.k

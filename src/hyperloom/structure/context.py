@@ -133,9 +133,11 @@ class NodeContext:
     def attach(self, new: NewRows) -> tuple[Matrix, Any]:
         """Return the input of new rows, and how they join the structure."""
         attachment = self.structure.attach(new, self.views)
-        if self.feature_views:
-            return self.views.join(self.feature_views, new.matrices), attachment
-        return self.structure.membership_features(attachment), attachment
+        if not self.feature_views:
+            return self.structure.membership_features(attachment), attachment
+        if (key := (self.views, *self.feature_views)) not in new.shared:
+            new.shared[key] = self.views.join(self.feature_views, new.matrices)
+        return new.shared[key], attachment
 
     def without_rows(self) -> Self:
         """Return what it takes to read new rows: the encoders, and the given hyperedges' ids."""

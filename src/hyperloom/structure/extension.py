@@ -89,10 +89,11 @@ def joined_hyperedges(
 def own_hyperedges(attachment: Attachment) -> tuple[sp.csr_array, sp.csr_array, np.ndarray]:
     """Return what `joined_hyperedges` does, for only the hyperedges of the new nodes' own."""
     members, centers, weights = zip(*attachment.own_edges, strict=True)
-    values, n_new = np.concatenate(centers), len(centers[0])
-    edges = np.flatnonzero(values)
-    memberships = sp.csr_array((values[edges], (edges % n_new, edges)), (n_new, len(values)))
-    return memberships, sp.vstack(members, format="csr"), np.repeat(weights, n_new)
+    values, n_new = np.column_stack(centers), len(centers[0])
+    node, group = np.nonzero(values)
+    entries = values[node, group], group * n_new + node, np.searchsorted(node, np.arange(n_new + 1))
+    stacked = sp.vstack(members, format="csr") if members[1:] else members[0]
+    return sp.csr_array(entries, (n_new, values.size)), stacked, np.repeat(weights, n_new)
 
 
 def extend(hypergraph: Hypergraph, attachment: Attachment, residual: float = 0.0) -> Extension:

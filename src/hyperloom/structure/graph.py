@@ -114,9 +114,7 @@ class FittedGraph:
                 self._indexes[name] = NeighborIndex(views.matrices[name])
             count = n_nodes if self.top_k is None else max(1, self.top_k - 1)
             found = self._indexes[name].search(count, new.matrices[name])
-            links.append(
-                found.incidence(n_nodes, link_weights(found.distances, bandwidth)).T.tocsr()
-            )
+            links.append(found.by_query(n_nodes, link_weights(found.distances, bandwidth)))
         return Attachment(reduce(add, links) / len(links))
 
     def extension(self, attachment: Attachment) -> Extension:

@@ -77,7 +77,12 @@ class FittedHypergraph:
         return unit_rows(attachment.memberships if attachment else self.hypergraph.incidence())
 
     def attach(self, new: NewRows, views: Views) -> Attachment:
-        parts, own_edges = [sp.csr_array((new.n_rows, 0))], []
+        if (key := ("attachment", *self._mean_weights.items())) not in new.shared:
+            new.shared[key] = self._attach(new, views)
+        return new.shared[key]
+
+    def _attach(self, new: NewRows, views: Views) -> Attachment:
+        parts, own_edges = [], []
         for group in (group for group in self.hypergraph.groups if group.stop > group.start):
             members, center = None, np.ones(new.n_rows)
             if group.name in self.built:
@@ -93,7 +98,9 @@ class FittedHypergraph:
             if members is not None:
                 own_edges.append(OwnEdges(members, center, self._mean_weights[group.name]))
             parts.append(joined)
-        return Attachment(sp.hstack(parts, format="csr"), own_edges)
+        if len(parts) > 1:
+            return Attachment(sp.hstack(parts, format="csr"), own_edges)
+        return Attachment(parts[0] if parts else sp.csr_array((new.n_rows, 0)), own_edges)
 
     def extension(self, attachment: Attachment) -> Extension:
         return extend(self.hypergraph, attachment, self.residual)

@@ -22,6 +22,8 @@ class NewRows:
     memberships: Mapping[str, sp.csr_array]
     neighbors: dict[str, Any] = field(default_factory=dict)
     """The searches that have run so far, by group. The members of a blend share them."""
+    shared: dict[Any, Any] = field(default_factory=dict)
+    """Likewise the joined features and the attachments, each under what it was made from."""
 
 
 class Origin(NamedTuple):

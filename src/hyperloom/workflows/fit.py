@@ -88,7 +88,11 @@ class FitResult(Result):
     def predict(
         self, table: Any, no_structure: bool = False, separate: bool = False, **options: Any
     ) -> pd.DataFrame:
-        """Answer for new rows, as ``hyperloom predict`` does. The inputs are as for `fit`."""
+        """Answer for new rows, as ``hyperloom predict`` does.
+
+        The inputs are as for `fit`, and one row may be a dict.
+        """
+        table = pd.DataFrame([table]) if isinstance(table, dict) else table
         if isinstance(table, pd.DataFrame) and self.fitted.source["id"] in table:
             options.setdefault("id", self.fitted.source["id"])
         sources = take_sources(table, options)
