@@ -4,6 +4,8 @@ Each function takes a workload, validates in every epoch, and returns the predic
 at the best epoch. Each imports only its own library, so that peak memory is its own.
 """
 
+from functools import partial
+
 import numpy as np
 import scipy.sparse as sp
 import torch
@@ -14,12 +16,17 @@ import hyperloom as hl
 DROPOUT, LR, WEIGHT_DECAY = 0.5, 0.01, 5e-4
 
 
-def hyperloom(work, device):
-    y = np.full(len(work.labels), -1)
-    known = np.concatenate([work.split.train, work.split.validation])
-    y[known] = work.labels[known]
-    model = hl.HGNNClassifier(
+def hyperloom(work, device, task="classes", layers=2):
+    known = np.zeros(len(work.labels), dtype=bool)
+    known[np.concatenate([work.split.train, work.split.validation])] = True
+    model, y, unlabeled = hl.HGNNClassifier, np.where(known, work.labels, -1), -1
+    if task == "numbers":
+        model, y, unlabeled = hl.HGNNRegressor, np.where(known, work.labels, np.nan), None
+    elif task == "tags":
+        y = np.where(known[:, None], work.labels[:, None] == np.unique(work.labels), -1)
+    model = model(
         hidden=work.hidden,
+        layers=layers,
         dropout=DROPOUT,
         input_dropout=0.0,
         residual=0.0,
@@ -28,7 +35,7 @@ def hyperloom(work, device):
         weight_decay=WEIGHT_DECAY,
         epochs=work.epochs,
         patience=None,
-        unlabeled=-1,
+        unlabeled=unlabeled,
         device=device,
         random_state=0,
     )
@@ -37,13 +44,15 @@ def hyperloom(work, device):
     return model.transduction_
 
 
-def pyg(work, device):
+def pyg(work, device, sparse=False):
     from torch_geometric.nn import HypergraphConv
 
     index = torch.from_numpy(np.vstack(work.incidence.nonzero())).long().to(device)
     x, n_edges = torch.from_numpy(work.features).to(device), work.incidence.shape[1]
-    layers = [HypergraphConv(*shape) for shape in _shapes(work)]
-    return _fit(work, x, layers, lambda layer, x: layer(x, index, num_edges=n_edges), device)
+    # The layer's default weights would take the layout of sparse features.
+    given = {"hyperedge_weight": torch.ones(n_edges, device=device), "num_edges": n_edges}
+    x, layers = x.to_sparse_csr() if sparse else x, [HypergraphConv(*one) for one in _shapes(work)]
+    return _fit(work, x, layers, lambda layer, x: layer(x, index, **given), device)
 
 
 def dhg(work, device):
@@ -79,10 +88,9 @@ def _both_ways(matrix, device):
 def tuned_torch(work, device):
     """What an expert writes: CSR products with cached transposes, and sparse input features."""
     half, half_t = csr_factors(work.incidence, device)
-    is_sparse = np.count_nonzero(work.features) < 0.25 * work.features.size
     x = (
         _both_ways(sp.csr_array(work.features), device)
-        if is_sparse
+        if work.is_sparse
         else torch.from_numpy(work.features).to(device)
     )
 
@@ -136,4 +144,10 @@ def _fit(work, x, layers, convolve, device):
     return answers.argmax(dim=1).cpu().numpy()
 
 
-CONTENDERS = {"hyperloom": hyperloom, "tuned-torch": tuned_torch, "pyg": pyg, "dhg": dhg}
+CONTENDERS = {
+    "hyperloom": hyperloom,
+    "tuned-torch": tuned_torch,
+    "pyg": pyg,
+    "pyg-csr": partial(pyg, sparse=True),
+    "dhg": dhg,
+}

@@ -1,7 +1,7 @@
 """Time HGNN on a GPU: python benchmarks/gpu.py [WORKLOAD ...]
 
 The operator is set beside two `torch.sparse_csr` products, which on CUDA are cuSPARSE's. A whole
-fit is set beside PyG, as in hgnn.py, after a short fit that starts the device and its libraries.
+fit is set beside PyG, as in hgnn.py.
 """
 
 import argparse
@@ -55,7 +55,7 @@ def main():
         ours, theirs = time_operator(WORKLOADS[workload](), options.device)
         print(f"| {workload} | {ours:.3f} | {theirs:.3f} | {theirs / ours:.1f} |", flush=True)
     print()
-    compare(options.workloads, ["hyperloom", "pyg"], options.device, warm_up=True)
+    compare(options.workloads, ["hyperloom", "pyg", "pyg-csr"], options.device, repeats=3)
 
 
 if __name__ == "__main__":

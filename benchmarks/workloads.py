@@ -1,7 +1,7 @@
 """The inputs on which whole fits are timed. Every contender starts from the same plain arrays."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import scipy.sparse as sp
@@ -17,6 +17,10 @@ class Workload:
     split: hl.datasets.Split
     hidden: int
     epochs: int
+
+    @cached_property
+    def is_sparse(self):
+        return np.count_nonzero(self.features) < 0.25 * self.features.size
 
 
 def real(name, hidden):
