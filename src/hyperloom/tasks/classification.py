@@ -37,8 +37,8 @@ def _on_classes(metric: Any) -> Metric:
 def _log_loss(truth: np.ndarray, found: np.ndarray, _: Any, weights: Any) -> float:
     # Only the true class's probability counts. One that the model never saw has none.
     known = truth < found.shape[1]
-    chances = (found[np.arange(len(truth)), truth * known] * known).clip(0, 1)
-    return metrics.log_loss(np.ones(len(truth)), chances, labels=[0, 1], sample_weight=weights)
+    chances, least = found[np.arange(len(truth)), truth * known] * known, np.finfo(found.dtype).eps
+    return -np.average(np.log(chances.clip(least, 1 - least)), weights=weights)
 
 
 def _auc(truth: np.ndarray, found: np.ndarray, _: Any, weights: Any) -> float:
@@ -46,8 +46,16 @@ def _auc(truth: np.ndarray, found: np.ndarray, _: Any, weights: Any) -> float:
     counts = np.bincount(truth, minlength=found.shape[1])[: found.shape[1]]
     present = np.flatnonzero((counts > 0) & (counts < len(truth)))
     classes = present[np.argsort(-counts[present])[: 1 if len(counts) == 2 else _MOST_AREAS]]
-    areas = [metrics.roc_auc_score(truth == c, found[:, c], sample_weight=weights) for c in classes]
+    weights = np.ones(len(truth)) if weights is None else weights
+    areas = [_area(truth == c, found[:, c], weights) for c in classes]
     return np.mean(areas) if areas else np.nan
+
+
+def _area(inside: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> float:
+    """Return `roc_auc_score`, whose checks of its input take a sixth of a whole fit on Cora."""
+    levels = np.unique(scores, return_inverse=True)[1]
+    hits, others = (np.bincount(levels, weights * side) for side in (inside, ~inside))
+    return hits @ (others.cumsum() - others / 2) / (hits.sum() * others.sum())
 
 
 @dataclass(frozen=True, eq=False)

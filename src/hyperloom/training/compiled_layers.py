@@ -110,7 +110,7 @@ class CompiledLayers:
         program = Program(torch.get_num_threads())
         field, last = self._train, len(self._layers) - 1
         x, dropout = self._input(program), self._network.dropout
-        skipped = int(self._shares)
+        skipped, scale = int(self._shares), 1 / (1 - dropout.p)
         weights = {i: self._weights(program, self._layers[i]) for i in range(skipped, last + 1)}
         transposed = {i: self._transposed(program, self._layers[i]) for i in range(1, last + 1)}
 
@@ -125,7 +125,7 @@ class CompiledLayers:
             if depth >= skipped:
                 self._forward(program, depth, weights[depth], operator, inputs[-1], out)
             if depth < last and dropout.p:
-                self._drop(program, dropout, out, out, out.size)
+                program.drop(out, out, self._window(dropout, out.size, width), scale)
             inputs.append(out)
 
         grad = self._passing(field, last)
@@ -136,7 +136,7 @@ class CompiledLayers:
                 below = self._passing(field, depth - 1)
                 program.product(below, grad, transposed[depth])
                 # A unit passes the gradient on if neither ReLU nor dropout has set it to zero.
-                program.gate(below, inputs[depth], 1 / (1 - dropout.p))
+                program.gate(below, inputs[depth], scale)
                 grad = below
         return program, sums
 
@@ -196,17 +196,20 @@ class CompiledLayers:
         x, dropout = _operand(self._train.x, self._train.rows), self._network.input_dropout
         if not dropout.p:
             return x
-        values = x.values if isinstance(x, Sparse) else x
-        whole, dropped = (zeros(-(-values.size // _FLAT_ROW), _FLAT_ROW) for _ in range(2))
-        whole.reshape(-1)[: values.size] = values.reshape(-1)
+        scale = 1 / (1 - dropout.p)
+        if isinstance(x, Sparse):
+            program.stage(x.shape[0])
+            return program.thin(x, self._window(dropout, len(x.values)), scale)
+        # The rows of features are not padded, so they are dropped from as one long run.
+        whole, dropped = zeros(2, -(-x.size // _FLAT_ROW), _FLAT_ROW)
+        whole.reshape(-1)[: x.size] = x.reshape(-1)
         program.stage(len(whole))
-        self._drop(program, dropout, dropped, whole, values.size)
-        values = dropped.reshape(-1)[: values.size].reshape(values.shape)
-        return x._replace(values=values) if isinstance(x, Sparse) else values
+        program.drop(dropped, whole, self._window(dropout, x.size, _FLAT_ROW), scale)
+        return dropped.reshape(-1)[: x.size].reshape(x.shape)
 
-    def _drop(self, program: Program, dropout: Dropout, out: Any, x: Any, size: int) -> None:
-        self._windows.append(window := _Window(dropout, size, padded(x.shape[1])))
-        program.drop(out, x, window.fields, 1 / (1 - dropout.p))
+    def _window(self, dropout: Dropout, size: int, width: int = 0) -> np.ndarray:
+        self._windows.append(_Window(dropout, size, padded(width)))
+        return self._windows[-1].fields
 
     def _loss(self, program: Program, grad: Any, outputs: Any, rows: np.ndarray) -> np.ndarray:
         split, loss = self._split, self._split.task.loss

@@ -70,6 +70,15 @@ class Program:
         operands = [out, x, Whole(window), None, constants]
         self._add(steps.DROP, (width, x.shape[-1], 0), operands, width // 8)
 
+    def thin(self, x: Sparse, window: np.ndarray, scale: float) -> Sparse:
+        """Return `drop` of a sparse matrix's entries. Products skip those that are dropped."""
+        columns, values = entries = np.zeros((2, len(x.values)), np.int32)
+        out = Sparse(x.spans.copy(), columns, values.view(np.float32), x.shape)
+        operands = [out.spans, x.spans, Whole(window), Whole(columns), _constants(scale)]
+        operands += [Whole(x.columns), Whole(x.values)]
+        self._add(steps.THIN, (0, entries[0].nbytes, 0), operands, 2 * _row_length(x))
+        return out
+
     def gate(self, out: np.ndarray, x: np.ndarray, scale: float) -> None:
         """``out *= scale * (x > 0)``."""
         width, constants = padded(x.shape[-1]), _constants(scale)
@@ -123,7 +132,7 @@ class Program:
         vectors = -(-width // 16)
         if isinstance(left, Sparse):
             operands = [out, left.spans, *others, Whole(left.columns), Whole(left.values)]
-            work = (8 + 3 * len(left.values) // max(1, len(left.spans))) * vectors
+            work = (8 + 3 * _row_length(left)) * vectors
             self._add(kinds[1], (width, depth, 0), operands, work, *total)
         else:
             numbers = (width, depth, left.strides[-1])
@@ -132,6 +141,10 @@ class Program:
     @cached_property
     def _calls(self) -> list[Callable[[], object]]:
         return assemble(self._stages, self._n_threads)
+
+
+def _row_length(matrix: Sparse) -> int:
+    return int((matrix.spans[:, 2] - matrix.spans[:, 1]).sum()) // max(1, len(matrix.spans))
 
 
 def _constants(*values: float) -> Whole:

@@ -21,8 +21,8 @@ from hyperloom.ops.compiled.products import (
 )
 from hyperloom.ops.compiled.vectors import FLOAT, pointer
 
-DENSE, DENSE_TRANSPOSED, SPARSE, SPARSE_TRANSPOSED, DROP, GATE, SUM, COUNT_RIGHT = range(8)
-LOSSES = {"softmax": 8, "squared": 9, "logistic": 10}
+DENSE, DENSE_TRANSPOSED, SPARSE, SPARSE_TRANSPOSED, DROP, THIN, GATE, SUM, COUNT_RIGHT = range(9)
+LOSSES = {"softmax": 9, "squared": 10, "logistic": 11}
 _SOFTMAX, _SQUARED, _ = LOSSES.values()
 N_OPERANDS = 7
 
@@ -87,6 +87,8 @@ def _run_step(step: Any, part: int, first: int, n_rows: int, is_first: bool) -> 
         window = pointer(right[0], np.int64)
         offset = window[2] + first * size
         drop(out, x, window[0], window[1], offset, size, constants, n_rows, width)
+    elif kind == THIN:
+        _thin(out[0], x[0], right[0], constants, start[0], columns[0], values[0], n_rows, size)
     elif kind == GATE:
         gate(out, x, constants, n_rows, width)
     elif kind == SUM:
@@ -99,6 +101,34 @@ def _run_step(step: Any, part: int, first: int, n_rows: int, is_first: bool) -> 
         losses.squared(out, x, right, start[0], columns, constants, values, n_rows, width)
     else:
         losses.logistic(out, x, right, start[0], columns, constants, values, n_rows, width)
+
+
+@compiled()
+def _thin(
+    out: int,
+    x: int,
+    window: int,
+    scale: int,
+    to: int,
+    columns: int,
+    values: int,
+    n_rows: int,
+    gap: int,
+) -> None:
+    """See `Program.thin`. The kept columns go to `to`, and their values `gap` further."""
+    kept_spans, spans = pointer(out, np.int32), pointer(x, np.int32)
+    fields, factor = pointer(window, np.int64), pointer(scale, np.float32)[0]
+    kept, period = pointer(fields[0], np.uint8), fields[1]
+    for at in range(0, 3 * n_rows, 3):
+        end = np.int64(spans[at + 1])
+        flag = (fields[2] + end) % period
+        for entry in range(end, spans[at + 2]):
+            # Each entry is written, and the next overwrites a dropped one, so nothing branches.
+            pointer(to, np.int32)[end] = pointer(columns, np.int32)[entry]
+            pointer(to + gap, np.float32)[end] = factor * pointer(values, np.float32)[entry]
+            end += kept[flag]
+            flag = flag + 1 if flag + 1 < period else 0
+        kept_spans[at + 2] = end
 
 
 @compiled()
