@@ -6,7 +6,7 @@ padding never reaches another column. `floor` is the address of 0 for ReLU, or o
 
 from collections.abc import Iterator
 
-from hyperloom.ops.compiled.vectors import FLOAT, Code, Operand, Value, Variable, emitted
+from hyperloom.ops.compiled.vectors import FLOAT, LINE, Code, Operand, Value, Variable, emitted
 
 _LANES = (64, 32, 16, 8)
 _ROWS_WITH_AVX512 = {64: 4, 32: 8, 16: 8, 8: 8}
@@ -82,6 +82,18 @@ def sparse_product(
                 even.add(term(entry))
             total = even.get() + odd.get()
             code.store(out.at(row, column), total.at_least(code.repeated(floor, lanes)))
+
+
+@emitted
+def prefetch_rows(
+    code: Code, spans: Operand, columns: Value, right: Operand, n_rows: Value, width: Value
+) -> None:
+    """Ask for all that `sparse_product` will read of `right`, without waiting for any of it."""
+    for _, first, stop in _rows(code, spans, n_rows):
+        for entry in code.range(first, stop):
+            row = code.index(columns + entry * _INDEX)
+            for column in code.range(0, width, LINE // FLOAT):
+                code.prefetch(right.at(row, column))
 
 
 @emitted

@@ -17,6 +17,7 @@ from hyperloom.ops.compiled.products import (
     dense_product,
     drop,
     gate,
+    prefetch_rows,
     sparse_product,
 )
 from hyperloom.ops.compiled.vectors import FLOAT, pointer
@@ -27,6 +28,8 @@ _SOFTMAX, _SQUARED, _ = LOSSES.values()
 N_OPERANDS = 7
 
 TILE = 96
+_CACHED = 1 << 23
+"""Rows that are picked from more bytes than this mostly come from memory."""
 _DEPTH = 96
 """This many rows of a dense product's right side stay in the first-level cache."""
 
@@ -80,6 +83,8 @@ def _run_step(step: Any, part: int, first: int, n_rows: int, is_first: bool) -> 
             dense_product(out, left, stride, below, start, height, block, width, floor, one, other)
             start = out
     elif kind == SPARSE:
+        if size * right[1] > _CACHED:
+            prefetch_rows(x, columns[0], right, n_rows, width)
         sparse_product(out, x, columns[0], values[0], right, start[0], n_rows, width, constants)
     elif kind == SPARSE_TRANSPOSED:
         add_sparse_transposed(out, x, columns[0], values[0], right, n_rows, width)
