@@ -10,7 +10,9 @@ from reference import communities, dense_smoothing, hide, hypergraphs
 from sklearn.linear_model import LogisticRegression
 
 import hyperloom as hl
+from hyperloom.learners.networks import learner
 from hyperloom.structure.extension import Attachment, extend
+from hyperloom.training.loop import train
 
 pytestmark = pytest.mark.filterwarnings("ignore::hyperloom.Notice")
 X, Y, H = communities(300)
@@ -130,3 +132,24 @@ def test_a_new_node_gets_the_row_that_it_would_have_had(whole):
         0.75 * dense_smoothing(whole)[-1] + (0.25 if whole.node_degrees[-1] else 1) * identity[-1]
     )
     assert_allclose(extension(identity[:-1], identity[-1:])[0], expected, atol=1e-12)
+
+
+def test_a_long_refit_on_many_labels_goes_on_from_the_weights(monkeypatch):
+    def fit():
+        epochs.clear()
+        model = hl.HGNNClassifier(lr=0.002, epochs=120, patience=None).fit(X, Y, HYPERGRAPH)
+        return accuracy(model), epochs[1].epochs / model.history_.best_epoch, losses[-1][0]
+
+    def noting(*arguments):
+        epochs.append(arguments[2])
+        losses.append((history := train(*arguments)).loss)
+        return history
+
+    epochs, losses = [], []
+    monkeypatch.setattr(learner, "train", noting)
+    afresh = fit()
+    monkeypatch.setattr(learner, "_ROWS_TO_CONTINUE", 50)
+    continued = fit()
+    assert continued[0] >= afresh[0] - 0.01
+    assert (afresh[1], continued[1]) == pytest.approx((1, 0.25), abs=0.01)
+    assert continued[2] < afresh[2] / 2

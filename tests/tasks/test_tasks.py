@@ -57,6 +57,14 @@ def test_a_link_agrees_with_its_loss_and_its_gradient(kind):
     assert moved == pytest.approx((task.link.backward(prediction, gradient) * step).sum(), rel=1e-3)
 
 
+def test_ties_and_weights_count_as_in_scikit_learn():
+    truth, weights = RNG.integers(2, size=200), RNG.random(200)
+    chances = (0.3 * truth + 0.7 * RNG.random(200)).round(1)
+    for name, metric in (("auc", metrics.roc_auc_score), ("log_loss", metrics.log_loss)):
+        found = Classification.metrics[name](truth, np.c_[1 - chances, chances], None, weights)
+        assert found == pytest.approx(metric(truth, chances, sample_weight=weights))
+
+
 def test_the_scores_of_classes_are_scikit_learns():
     task, truth = split_for(Classification).task, LABELS[Classification]
     found = RNG.dirichlet(np.ones(3), 600)

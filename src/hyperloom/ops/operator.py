@@ -39,7 +39,8 @@ class Operator:
         """
         factors = []
         for factor in self.factors:
-            factor = factor[rows]
+            if not (sp.issparse(factor) and _is_all(rows, factor.shape[0])):
+                factor = factor[rows]
             rows = used_columns(factor)
             factors.append(select_columns(factor, rows))
         return Operator(factors), rows
@@ -78,9 +79,13 @@ def used_columns(matrix: Matrix) -> np.ndarray:
 
 def select_columns(matrix: Matrix, used: np.ndarray) -> Matrix:
     """Return ``matrix[:, used]`` by renumbering, where the other columns have no entry."""
-    if len(used) == matrix.shape[1] and (used[:-1] < used[1:]).all():
+    if _is_all(used, matrix.shape[1]):
         return matrix
     position = np.zeros(matrix.shape[1], dtype=np.int32)
     position[used] = np.arange(len(used))
-    arrays = (matrix.data, position[matrix.indices], matrix.indptr)
+    arrays = (matrix.data, position.take(matrix.indices), matrix.indptr)
     return sp.csr_array(arrays, (matrix.shape[0], len(used)))
+
+
+def _is_all(positions: np.ndarray, count: int) -> bool:
+    return len(positions) == count and bool((positions[:-1] < positions[1:]).all())

@@ -14,7 +14,7 @@ from torch import nn
 from hyperloom.arrays import Matrix
 from hyperloom.learners.interface import Outputs, Run, Summary
 from hyperloom.learners.networks.inference import Inference
-from hyperloom.nn.weights import weights_of, with_weights
+from hyperloom.nn.weights import load_weights, weights_of, with_weights
 from hyperloom.settings.common import TrainingSettings
 from hyperloom.structure.context import NodeContext
 from hyperloom.structure.interface import NewRows
@@ -24,6 +24,9 @@ from hyperloom.training.loop import History, Objective, Schedule, train
 
 _ROWS_TO_TRUST = 30
 """The best epoch on fewer validation rows than this is mostly luck."""
+_ROWS_TO_CONTINUE, _EPOCHS_TO_CONTINUE = 2_000, 100
+"""After so many validation rows and epochs, a refit that goes on from the weights for a quarter of
+the epochs scores as one from the start does."""
 
 
 class Trained(NamedTuple):
@@ -68,6 +71,8 @@ class Architecture(NamedTuple):
     """Gives values to the keywords that depend on the data, such as ``residual="auto"``."""
     hops: Callable[[Any], int] = attrgetter("layers")
     reruns_per_row: bool = False
+    may_continue: Callable[[Any], bool] = lambda _: False
+    """Whether a long refit may go on from the weights of the first training."""
 
 
 @dataclass(frozen=True)
@@ -84,14 +89,20 @@ class NetworkLearner:
     def refit(
         self, fitted: "FittedNetwork", context: NodeContext, split: Split, run: Run
     ) -> "FittedNetwork":
-        trusted = fitted.history.validation_loss and len(split.validation) >= _ROWS_TO_TRUST
+        trusted = bool(fitted.history.validation_loss) and len(split.validation) >= _ROWS_TO_TRUST
         epochs = fitted.history.best_epoch if trusted else self.settings.epochs
+        continues = (
+            trusted
+            and len(split.validation) >= _ROWS_TO_CONTINUE
+            and epochs >= _EPOCHS_TO_CONTINUE
+            and self.architecture.may_continue(self.settings)
+            and context.features().shape[1] == fitted.n_inputs
+        )
         split, run = split.with_all_training(), run._replace(deadline=math.inf)
         # With so few labels, those that were held out add much to any choice.
         again = partial(self.architecture.choose, self.settings, context, split, run.seed)
-        final = self._train(
-            fitted.chosen if trusted else again(), context, split, run, epochs, fitted.weights
-        )
+        chosen, epochs = fitted.chosen if trusted else again(), epochs // 4 if continues else epochs
+        final = self._train(chosen, context, split, run, epochs, fitted.weights, continues)
         return replace(final, history=fitted.history)
 
     def restore(self, state: dict[str, Any], context: NodeContext, task: Task) -> "FittedNetwork":
@@ -106,11 +117,14 @@ class NetworkLearner:
         run: Run,
         epochs: int,
         previous: Mapping[str, np.ndarray] | None = None,
+        continues: bool = False,
     ) -> "FittedNetwork":
         settings, architecture = replace(self.settings, **chosen), self.architecture
         context = _with_residual(context, chosen)
         features = context.features()
         network = architecture.build(settings, features.shape[1], split.task.n_outputs)
+        if continues and previous is not None:
+            load_weights(network, previous)
         decay = settings.weight_decay
         decay = min(2e-3, 0.25 / len(split.train)) if decay == "auto" else decay
         schedule = Schedule(settings.lr, decay, epochs, settings.patience, deadline=run.deadline)

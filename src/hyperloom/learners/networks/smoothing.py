@@ -83,7 +83,12 @@ class _LearntSmoothing(nn.Module):
 
 
 HGNN = Architecture(
-    "hgnn", builder(hgnn.HGNN, "init", "bias_first"), _train_hgnn, OperatorInference, residual_of
+    "hgnn",
+    builder(hgnn.HGNN, "init", "bias_first"),
+    _train_hgnn,
+    OperatorInference,
+    residual_of,
+    may_continue=lambda settings: not (settings.learn_edge_weights or settings.lr_milestones),
 )
 GCN = Architecture("gcn", builder(hgnn.HGNN), _train, OperatorInference)
 """The same layers, over a graph's operator."""
