@@ -28,4 +28,7 @@ def held_out(fitted: Fitted, split: Split, run: Run) -> np.ndarray:
     """Return the prediction for the validation rows, of which there may be none."""
     if not len(split.validation):
         return np.empty((0, split.task.n_outputs))
+    rows, raw = getattr(fitted, "validated", None) or ((), None)
+    if raw is not None and np.array_equal(rows, split.validation):
+        return split.task.link.predict(raw.astype(np.float64))
     return fitted.outputs(run.device, split.validation).prediction

@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import scipy.sparse as sp
+import torch
 
 from hyperloom import disk
 from hyperloom.arrays import Matrix
@@ -38,7 +39,10 @@ def train_at_any_size(training: Training, smoothing: Operator) -> Trained:
     architecture, settings, network, context, features, split, schedule, title, _ = training
     batch_size = current_checkpointer().choice(partial(_batch_size, training))
     if batch_size is None and current_group() is None:
-        return training.minimize(objective(network, features, smoothing, split))
+        trained = training.minimize(full := objective(network, features, smoothing, split))
+        with torch.no_grad():
+            held_out = full.validation()
+        return trained._replace(held_out=held_out[0].cpu().numpy() if held_out else None)
 
     def shares(count: int) -> Shares:
         """Give each process its own shard, or else all that there is to sample from."""

@@ -36,6 +36,8 @@ class Trained(NamedTuple):
     context: NodeContext
     batch_size: int | None = None
     """That of sampled batches, if it took them."""
+    held_out: np.ndarray | None = None
+    """The raw outputs of the validation rows, if the objective gives the exact ones."""
 
 
 class Training(NamedTuple):
@@ -131,9 +133,11 @@ class NetworkLearner:
         schedule = schedule.with_keywords(settings)
         title = run.title("Training" if previous is None else "Training on every label")
         parts = (network.to(run.device), context, features, split, schedule, title, previous)
-        history, context, batch_size = architecture.train(Training(architecture, settings, *parts))
+        training = Training(architecture, settings, *parts)
+        history, context, batch_size, held_out = architecture.train(training)
         trained = (chosen, features.shape[1], weights_of(network), history, batch_size)
-        return FittedNetwork(self, context, split.task, *trained)
+        validated = None if held_out is None else (split.validation, held_out)
+        return FittedNetwork(self, context, split.task, *trained, validated)
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,6 +152,8 @@ class FittedNetwork:
     history: History
     """Of the training that had the validation rows."""
     batch_size: int | None
+    validated: tuple[np.ndarray, np.ndarray] | None = None
+    """The validation rows and their raw outputs, which spare `held_out` a run on all rows."""
 
     @cached_property
     def settings(self) -> Any:
