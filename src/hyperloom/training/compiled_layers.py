@@ -21,13 +21,12 @@ from hyperloom.ops.compiled.steps import adam_update
 from hyperloom.tasks import Split
 
 _FLAT_ROW = 64
+_MANY_WEIGHTS = 1_000_000
+"""From this many, Adam gains from torch's threads."""
 
 
 class CompiledLayers:
     """`layers` are the network's `plain_layers.Layer`s, and the next two its receptive fields."""
-
-    adam_update = staticmethod(adam_update)
-    """torch's own would leave its threads spinning on the cores that the programs need."""
 
     def __init__(
         self, network: Any, layers: Sequence[Any], train: Any, validation: Any, split: Split
@@ -38,6 +37,9 @@ class CompiledLayers:
         self._first_layer_is_current = False
         self._gradients = {p: torch.empty_like(p) for p in network.parameters()}
         self._windows: list[_Window] = []
+        # torch's own costs more to call, and leaves its threads spinning on the programs' cores.
+        few = sum(parameter.numel() for parameter in self._gradients) < _MANY_WEIGHTS
+        self.adam_update = adam_update if few else None
 
         # What a stage hands to the next lies in these two by turns, and so stays in the cache.
         fields = [field for field in (train, validation) if field is not None]

@@ -8,7 +8,7 @@ import numpy as np
 from hyperloom.ops.compiled.steps import TILE
 from hyperloom.ops.compiled.vectors import FLOAT, LINE
 
-MOST_PARTS = 8
+MOST_PARTS = 16
 """A stage's rows are cut into at most this many parts, for threads to share."""
 _LONG_ROW = 20
 

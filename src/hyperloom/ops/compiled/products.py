@@ -88,7 +88,7 @@ def sparse_product(
 def prefetch_rows(
     code: Code, spans: Operand, columns: Value, right: Operand, n_rows: Value, width: Value
 ) -> None:
-    """Ask for all that `sparse_product` will read of `right`, without waiting for any of it."""
+    """Ask for the rows of `right` that a sparse matrix's columns name, without waiting for any."""
     for _, first, stop in _rows(code, spans, n_rows):
         for entry in code.range(first, stop):
             row = code.index(columns + entry * _INDEX)

@@ -87,6 +87,8 @@ def _run_step(step: Any, part: int, first: int, n_rows: int, is_first: bool) -> 
             prefetch_rows(x, columns[0], right, n_rows, width)
         sparse_product(out, x, columns[0], values[0], right, start[0], n_rows, width, constants)
     elif kind == SPARSE_TRANSPOSED:
+        if size * out[1] > _CACHED:
+            prefetch_rows(x, columns[0], out, n_rows, width)
         add_sparse_transposed(out, x, columns[0], values[0], right, n_rows, width)
     elif kind == DROP:
         window = pointer(right[0], np.int64)
