@@ -29,7 +29,7 @@ def program_on(n_rows, n_threads=1):
 
 @pytest.mark.parametrize("form", ["dense", "by column", "sparse"])
 @pytest.mark.parametrize("width", [1, 8, 9, 48, 120])
-@pytest.mark.parametrize(("n_rows", "depth"), [(0, 3), (1, 1), (5, 200), (203, 13)])
+@pytest.mark.parametrize(("n_rows", "depth"), [(0, 3), (3, 0), (1, 1), (5, 200), (203, 13)])
 def test_products_follow_their_formulas(form, width, n_rows, depth):
     x = filled(n_rows, depth) * (RNG.random((n_rows, depth)) < RNG.random((n_rows, 1)))
     left = {"dense": x, "by column": np.asfortranarray(x), "sparse": Sparse.of(sp.csr_array(x))}

@@ -109,3 +109,12 @@ def test_fits_in_threads_leave_each_other_alone():
 def test_divergence_is_an_error():
     with pytest.raises(InputError, match="diverged"):
         trained(plain_objective, X * np.nan)
+
+
+@FORMS
+@pytest.mark.parametrize("share", [0, 0.5])
+def test_a_field_of_nearly_all_rows_is_taken_whole(form, share, monkeypatch):
+    monkeypatch.setattr("hyperloom.ops.operator._MANY_COLUMNS", 0)
+    monkeypatch.setattr("hyperloom.ops.operator._NEARLY_ALL", share)
+    assert len(OPERATOR.restricted(np.arange(200))[1]) == 400
+    assert_same(plain_objective, full_batch, form(X), layers=3)

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 _SUM = 0  # torch's code for a bag that adds up its rows
-_HUGE = 1 << 25
+HUGE = 1 << 25
 """From this many bytes, the C library takes each allocation fresh from the system."""
 _BLOCK = 1 << 21
 _MANY_ENTRIES = 2_000
@@ -81,7 +81,7 @@ def as_tensor(array: np.ndarray, dtype: torch.dtype, device: torch.device | str)
 def empty_rows(n_rows: int, width: int, like: Tensor) -> Tensor:
     """Return ``like.new_empty(n_rows, width)``, on huge pages if it is large."""
     size = n_rows * width * like.element_size()
-    if size < _HUGE or like.device.type != "cpu":
+    if size < HUGE or like.device.type != "cpu":
         return like.new_empty(n_rows, width)
     # NumPy asks Linux for them and torch does not. They take a fifth of the time to touch first.
     return torch.from_numpy(np.empty(size, np.uint8)).view(like.dtype).view(n_rows, width)
@@ -100,7 +100,7 @@ def gather_sum(index: CSRIndex, weights: Tensor, x: Tensor) -> Tensor:
             parts = (index.offsets, index.columns, weights, index.shape)
             return torch.sparse_csr_tensor(*parts, check_invariants=False) @ x
     n_rows, row_bytes = index.shape[0], x.shape[1] * x.element_size()
-    if n_rows * row_bytes < _HUGE or x.device.type != "cpu":
+    if n_rows * row_bytes < HUGE or x.device.type != "cpu":
         return _bags(x, index.columns, index.offsets, weights)
     out, step = empty_rows(n_rows, x.shape[1], x), max(1, _BLOCK // row_bytes)
     for start in range(0, n_rows, step):

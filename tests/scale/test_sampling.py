@@ -131,7 +131,7 @@ def test_a_gap_in_a_map_is_named_and_a_private_change_to_it_is_kept(mapped):
 
 def test_a_large_product_is_the_same_in_blocks(monkeypatch):
     expected = OPERATOR(SIGNAL)
-    monkeypatch.setattr(kernels, "_HUGE", 1)
+    monkeypatch.setattr(kernels, "HUGE", 1)
     monkeypatch.setattr(kernels, "_BLOCK", 100)
     assert_array_equal(OPERATOR(SIGNAL), expected)
 

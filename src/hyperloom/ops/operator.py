@@ -1,6 +1,7 @@
 """Linear operators kept as products of sparse factors, never multiplied out."""
 
 from collections.abc import Sequence
+from operator import is_
 
 import numpy as np
 import scipy.sparse as sp
@@ -9,6 +10,9 @@ from torch import Tensor
 
 from hyperloom.arrays import Matrix
 from hyperloom.ops.primitives import Operand, as_operand
+
+_MANY_COLUMNS, _NEARLY_ALL = 100_000, 0.98
+"""Renumbering so many columns would cost more than leaving out the few others saves."""
 
 
 class Operator:
@@ -42,11 +46,16 @@ class Operator:
             if not (sp.issparse(factor) and _is_all(rows, factor.shape[0])):
                 factor = factor[rows]
             rows = used_columns(factor)
+            if len(rows) > max(_MANY_COLUMNS, _NEARLY_ALL * factor.shape[1]):
+                rows = np.arange(factor.shape[1])
             factors.append(select_columns(factor, rows))
-        return Operator(factors), rows
+        unchanged = all(map(is_, factors, self.factors))
+        return self if unchanged else Operator(factors), rows
 
     def reading(self, positions: np.ndarray, n_rows: int) -> "Operator":
         """Return the same map for an input of `n_rows` rows, with ``x[j]`` at ``positions[j]``."""
+        if _is_all(positions, n_rows):
+            return self
         last = self.factors[-1]
         if sp.issparse(last):
             moved = sp.csr_array(

@@ -11,7 +11,7 @@ from torch import Tensor
 from hyperloom import disk, kernels
 from hyperloom.arrays import Matrix
 from hyperloom.errors import InputError
-from hyperloom.kernels import CSRIndex, as_tensor, empty_rows
+from hyperloom.kernels import HUGE, CSRIndex, as_tensor, empty_rows
 
 
 class SparseMatrix:
@@ -73,7 +73,7 @@ def as_operand(
 
 
 class Streamed:
-    """A dense matrix on disk, which a product without gradients reads a block of rows at a time."""
+    """A large dense matrix, which a product without gradients reads a block of rows at a time."""
 
     def __init__(self, matrix: np.ndarray) -> None:
         self._matrix, self.shape = matrix, matrix.shape
@@ -87,8 +87,12 @@ class Streamed:
 
 
 def as_streamed(matrix: Matrix, device: torch.device | str = "cpu") -> Any:
-    """Return `as_operand` of a matrix that is only multiplied, unless it can stay on disk."""
-    return Streamed(matrix) if disk.on_disk(matrix) else as_operand(matrix, device=device)
+    """Return `as_operand` of a matrix that is only multiplied, unless it is large and dense.
+
+    Such a one may stay on disk, and its product gets the huge pages of `empty_rows`.
+    """
+    large = isinstance(matrix, np.ndarray) and matrix.nbytes > HUGE and str(device) == "cpu"
+    return Streamed(matrix) if large or disk.on_disk(matrix) else as_operand(matrix, device=device)
 
 
 def gather_sum(index: CSRIndex, weights: Tensor, x: Tensor) -> Tensor:

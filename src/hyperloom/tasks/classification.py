@@ -48,14 +48,14 @@ def _auc(truth: np.ndarray, found: np.ndarray, _: Any, weights: Any) -> float:
     classes = present[np.argsort(-counts[present])[: 1 if len(counts) == 2 else _MOST_AREAS]]
     weights = np.ones(len(truth)) if weights is None else weights
     areas = [_area(truth == c, found[:, c], weights) for c in classes]
-    return np.mean(areas) if areas else np.nan
+    return float(np.mean(areas)) if areas else np.nan
 
 
 def _area(inside: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> float:
     """Return `roc_auc_score`, whose checks of its input take a sixth of a whole fit on Cora."""
     levels = np.unique(scores, return_inverse=True)[1]
     hits, others = (np.bincount(levels, weights * side) for side in (inside, ~inside))
-    return hits @ (others.cumsum() - others / 2) / (hits.sum() * others.sum())
+    return float(hits @ (others.cumsum() - others / 2) / (hits.sum() * others.sum()))
 
 
 @dataclass(frozen=True, eq=False)

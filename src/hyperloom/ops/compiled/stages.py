@@ -45,7 +45,7 @@ class Stage(NamedTuple):
 def summing(out: np.ndarray, parts: np.ndarray) -> Stage:
     """Return the stage of ``out = parts.sum(axis=0)``."""
     numbers = out.shape[1], len(parts), out.strides[1]
-    operands = [out, parts[0], Whole(parts[:, 0])]
+    operands = [out, parts[0], Whole(parts[:, :1, 0])]
     return Stage(len(out), [Step(steps.SUM, numbers, operands, len(parts) * out.shape[1])])
 
 
