@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
-T = TypeVar("T")
+T, R = TypeVar("T"), TypeVar("R")
 
 
 @cache
@@ -33,12 +33,10 @@ def cut(rows: np.ndarray, size: int) -> list[np.ndarray]:
     return [rows[span] for span in spans(len(rows), size)]
 
 
-def in_parallel(work: Callable[[T], None], tasks: Sequence[T]) -> None:
-    """Call `work` on every task."""
+def in_parallel(work: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
+    """Return what `work` gives for each task."""
     if len(tasks) < 2 or (n_threads := thread_count()) < 2:
-        for task in tasks:
-            work(task)
-        return
+        return [work(task) for task in tasks]
     # Each worker has a core, so its products must not ask for more.
     with _blas().limit(limits=1), ThreadPoolExecutor(n_threads) as pool:
-        list(pool.map(work, tasks))
+        return list(pool.map(work, tasks))

@@ -6,6 +6,7 @@ the row has that class or tag. Pairs are sampled, so training costs no more with
 
 import math
 from dataclasses import dataclass, replace
+from itertools import cycle
 from typing import get_args
 
 import numpy as np
@@ -46,11 +47,14 @@ class Booster(Stored):
         label_statistics: bool = True,
         rounds: int = 300,
         greedy: bool = False,
+        n_models: int | None = None,
     ) -> tuple["Booster", np.ndarray]:
         """Return the mean of the folds' models, and out-of-fold outputs of the held-out rows.
 
         Towards `deadline`, a time of `time.monotonic`, it grows fewer trees. Without
         `label_statistics`, no neighbour's label is an input, and the residuals can be propagated.
+        With `n_models`, only so many folds get trees of their own. The others' outputs then come
+        from trees that saw those rows, though no row's label is among its own inputs.
         """
         rows, labels = _as_read(rows, labels, label_statistics)
         statistics, around = LabelStatistics.fit(rows, labels)
@@ -67,14 +71,18 @@ class Booster(Stored):
             y = (y - offsets) / scale
         row, output = np.nonzero(np.random.default_rng(seed).random(y.shape) < rates)
         fold = np.repeat(np.arange(len(labels.folds)), [len(held) for _, held in labels.folds])
-        masks = [fold[row] == number for number in range(len(labels.folds))]
-        weights = None if labels.weights is None else labels.weights_of(labels.held_out)[row]
-        x = examples.pairs(row, output)
-        grown = Trees.fit(x, y[row, output], weights, masks, binary, seed, deadline, rounds, greedy)
+        masks = [fold[row] == number for number in range(len(labels.folds))][:n_models]
+        weights = labels.weights_of(labels.held_out)[row]
+        # Only here, since a model that answers a few rows need not load Numba.
+        from hyperloom.boosting.ensemble import grow
+
+        x, limits = examples.pairs(row, output), (seed, deadline, rounds, greedy)
+        grown = grow(x, examples.fine, y[row, output], weights, masks, binary, *limits)
 
         loss = np.array([_LOSSES.index(labels.loss)])
         model = cls(statistics, ridge, Trees.mean(grown), loss, offsets, scale)
-        sums = [examples.sums(trees, np.flatnonzero(fold == i)) for i, trees in enumerate(grown)]
+        parts = [np.flatnonzero(fold == number) for number in range(len(labels.folds))]
+        sums = [examples.sums(trees, part) for trees, part in zip(cycle(grown), parts)]
         return model, model._outputs(np.concatenate(sums))
 
     def reading(self, rows: Rows, labels: Labels) -> "Booster":
@@ -121,12 +129,18 @@ class _Examples:
         of_row = [rows.columns[:, :_MOST_COLUMNS], rows.context, around[:, -1]]
         if len(prior) > 1:
             of_row.append(self.of_pair.max(axis=1))
-        self.of_row = np.hstack(of_row)
+        self.of_row = np.ascontiguousarray(np.hstack(of_row).T)
+        # Which inputs deserve many bins: the row's own columns, the ridge's output and the rank.
+        self.fine = np.arange(len(self.of_row) + self.of_pair.shape[2] + 1) < of_row[0].shape[1]
+        self.fine[-2:] = True
         # Its rank names an output, and puts it next to those that are about as common.
         self.ranks = prior.argsort(kind="stable").argsort().astype(np.float32)
 
     def pairs(self, row: np.ndarray, output: np.ndarray) -> np.ndarray:
-        return np.column_stack([self.of_row[row], self.of_pair[row, output], self.ranks[output]])
+        """Return the inputs of some pairs, as columns by pairs."""
+        return np.vstack(
+            [self.of_row.take(row, axis=1), self.of_pair[row, output].T, self.ranks[output]]
+        )
 
     def sums(self, trees: Trees, rows: np.ndarray) -> np.ndarray:
         """Return the trees' sums for every output of `rows`."""

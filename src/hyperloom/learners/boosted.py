@@ -24,6 +24,7 @@ from hyperloom.tasks import Split, Task
 
 _FOLDS, _TRIAL_FOLDS = 5, 3
 """A model that only serves to weigh the member can do with fewer."""
+_MANY_EXAMPLES, _MODELS = (5_000, 20_000), {_FOLDS: (5, 4, 2), _TRIAL_FOLDS: (3, 2, 1)}
 _described: WeakKeyDictionary[Any, dict[Any, tuple[Describer, Rows]]] = WeakKeyDictionary()
 """Rows are described without labels, so all folds and members of a fit share that."""
 
@@ -56,7 +57,10 @@ class BoostedLearner:
         describer, rows = _describe(context, split.task.n_outputs, self.labels_as_inputs)
         labels = _labels(split, n_folds, run.seed)
         limits = (run.seed, run.deadline, self.labels_as_inputs, self.rounds, self.greedy)
-        (booster, found), residuals = Booster.fit(rows, labels, *limits), None
+        # More labels steady each fold's trees, so that fewer of them need to be averaged.
+        many = np.searchsorted(_MANY_EXAMPLES, len(split.train) * min(split.task.n_outputs, 4))
+        n_models = None if self.spread_residuals else _MODELS[n_folds][many]
+        (booster, found), residuals = Booster.fit(rows, labels, *limits, n_models), None
         if self.spread_residuals:
             residuals, corrections = ResidualPropagation.fit(rows, labels, found)
             found = found + corrections

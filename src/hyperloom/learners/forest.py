@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestRegressor
 
 from hyperloom.arrays import Matrix, dense
+from hyperloom.boosting.trees import leaves
 from hyperloom.features.scaling import to_sparse
 from hyperloom.learners.interface import Run
 from hyperloom.parallel import in_parallel, spans, thread_count
@@ -98,20 +99,7 @@ class Forest(NamedTuple):
         return prediction
 
     def _vote(self, x: np.ndarray) -> np.ndarray:
-        """Walk every row down every tree, one level at a time."""
-        n_trees, cells, children = len(self.roots), x.ravel(), self.children.ravel()
-        # Tree by tree, so that each one's nodes stay in the cache.
-        at = self.roots.repeat(len(x))
-        starts = np.tile(np.arange(len(x)) * x.shape[1], n_trees)
-        nodes, walking = np.empty_like(at), np.arange(len(at))
-        while len(at):
-            columns = self.columns.take(at)
-            if (arrived := columns < 0).any():
-                nodes[walking[arrived]] = at[arrived]
-                on = np.flatnonzero(~arrived)
-                at, starts, walking, columns = (a.take(on) for a in (at, starts, walking, columns))
-            right = cells.take(starts + columns) > self.thresholds.take(at)
-            at = children.take(2 * at + right)
-        nodes = nodes.reshape(n_trees, -1).T.ravel()
-        leaves = (np.full(len(nodes), 1 / n_trees), nodes, np.arange(len(x) + 1) * n_trees)
-        return dense(sp.csr_array(leaves, (len(x), self.votes.shape[0])) @ self.votes)
+        n_trees = len(self.roots)
+        nodes = leaves(x, self.roots, self.columns, self.thresholds, self.children).T.ravel()
+        shares = (np.full(len(nodes), 1 / n_trees), nodes, np.arange(len(x) + 1) * n_trees)
+        return dense(sp.csr_array(shares, (len(x), self.votes.shape[0])) @ self.votes)
