@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from hyperloom.boosting import Describer, Family, Fold, Labels
+from hyperloom.boosting import Category, Describer, Fold, Labels, Memberships
 
 N_ROWS, N_TRAIN = 400, 300
 
@@ -18,16 +18,17 @@ class World:
         links = np.triu(rng.random(together.shape) < np.where(together, 0.1, 0.002), 1)
         links[:, -1] = False
         groups = (self.community[:, None] == np.arange(64) % 8) & (rng.random((N_ROWS, 64)) < 0.2)
+        self.families = [Category(shift, 3), Category(rng.integers(5, size=N_ROWS), 5)]
+        for category in self.families:
+            category.codes[-1] = -1
         matrices = [
-            ("category", np.eye(3)[shift]),
-            ("category", np.eye(5)[rng.integers(5, size=N_ROWS)]),
             ("groups", groups * rng.uniform(0.5, 2, groups.shape)),
             ("graph", links + links.T + np.eye(N_ROWS)),
             ("neighbors", 1.0 * (rng.random(together.shape) < 0.01)),
         ]
         for _, matrix in matrices:
             matrix[-1] = 0
-        self.families = [Family(kind, sp.csr_array(matrix)) for kind, matrix in matrices]
+        self.families += [Memberships(kind, sp.csr_array(matrix)) for kind, matrix in matrices]
         self.describer, self.rows = Describer.fit(self.columns, self.families)
         self.train, self.test = np.arange(N_TRAIN), np.arange(N_TRAIN, N_ROWS)
         self.folds = [Fold(self.train[self.train % 3 != i], self.train[i::3]) for i in range(3)]

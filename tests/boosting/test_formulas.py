@@ -7,9 +7,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import Ridge as DenseRidge
 
 from hyperloom.boosting import (
+    Category,
     Describer,
-    Family,
     LabelStatistics,
+    Memberships,
     ResidualPropagation,
     Ridge,
     propagation,
@@ -23,7 +24,7 @@ def row_means(matrix):
 
 
 def category(codes, width):
-    return Family("category", sp.csr_array(1.0 * (np.array(codes)[:, None] == np.arange(width))))
+    return Category(np.array(codes), width)
 
 
 @pytest.fixture
@@ -58,7 +59,8 @@ def test_label_statistics_follow_the_formula(world, weights, family, steps):
 def test_ridge_equals_the_dense_solution(world, weights, monkeypatch):
     monkeypatch.setattr(ridge, "_TOLERANCE", 1e-6)
     monkeypatch.setattr(ridge, "_MOST_STEPS", 200)
-    labels, (x, sparse) = world.labels("tags", weights), ridge._inputs(world.rows)
+    labels = world.labels("tags", weights)
+    x, sparse = ridge._dense(world.rows), ridge._sparse(world.rows)
     x, train = np.hstack([x, sparse.toarray()], dtype=float), world.train
     exact = DenseRidge(3.0).fit(x[train], labels.values[train], labels.weights_of(train))
     found = Ridge.fit(world.rows, labels)[0].predict(world.rows[world.test])
@@ -107,9 +109,9 @@ def test_unrelated_residuals_are_hardly_spread(world):
 
 
 def test_the_context_leaves_the_row_itself_out():
-    groups = Family("groups", sp.csr_array([[1.0, 0], [1, 0], [1, 0], [0, 1]]))
+    groups = Memberships("groups", sp.csr_array([[1.0, 0], [1, 0], [1, 0], [0, 1]]))
     model, rows = Describer.fit(np.array([[1.0], [2], [6], [9]]), [groups])
-    new = model.describe(np.zeros((1, 1)), [Family("groups", sp.csr_array([[1.0, 0]]))])
+    new = model.describe(np.zeros((1, 1)), [Memberships("groups", sp.csr_array([[1.0, 0]]))])
     raw = np.vstack([rows.context, new.context]) * model.scale + model.centre
     assert_allclose(np.expm1(raw[:, :2]), [[2, 1], [2, 1], [2, 1], [0, 0], [3, 1]], atol=1e-5)
     assert_allclose(raw[:, 2], [4, 3.5, 1.5, 0, 3], atol=1e-5)

@@ -10,10 +10,11 @@ from safetensors.numpy import load, save
 from hyperloom import InputError
 from hyperloom.boosting import (
     Booster,
+    Category,
     Describer,
-    Family,
     Fold,
     LabelStatistics,
+    Memberships,
     ResidualPropagation,
     Ridge,
     booster,
@@ -34,7 +35,7 @@ def explained(truth, outputs):
 
 
 def new_rows(world, describer, index):
-    families = [Family(family.kind, family.incidence[index]) for family in world.families]
+    families = [family[index] for family in world.families]
     return describer.describe(world.columns[index], families)
 
 
@@ -172,7 +173,8 @@ def test_many_tags_take_no_more_pairs_and_keep_their_rates(world):
 )
 @pytest.mark.parametrize("width", [0, 1])
 def test_next_to_nothing_to_learn_from(world, fit, loss, values, width):
-    empty = [Family(kind, sp.csr_array((6, 6))) for kind in ("category", "groups", "graph")]
+    empty = [Memberships(kind, sp.csr_array((6, 6))) for kind in ("groups", "graph")]
+    empty.append(Category(np.full(6, -1), 6))
     _, rows = Describer.fit(np.ones((6, width)), empty * (1 - width))
     train = np.arange(5)
     folds = [Fold(train[:3], train[3:]), Fold(train[3:], train[:3])]

@@ -7,18 +7,21 @@ answers rows that it was not trained on, each on its own: other fitted rows, or 
 
 from hyperloom.boosting.booster import Booster
 from hyperloom.boosting.describer import Describer
-from hyperloom.boosting.inputs import Family, Fold, Labels, Rows
+from hyperloom.boosting.families import Category, Family, Memberships
+from hyperloom.boosting.inputs import Fold, Labels, Rows
 from hyperloom.boosting.propagation import ResidualPropagation
 from hyperloom.boosting.ridge import Ridge
 from hyperloom.boosting.statistics import LabelStatistics
 
 __all__ = [
     "Booster",
+    "Category",
     "Describer",
     "Family",
     "Fold",
     "LabelStatistics",
     "Labels",
+    "Memberships",
     "ResidualPropagation",
     "Ridge",
     "Rows",

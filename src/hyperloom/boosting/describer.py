@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.utils.extmath import randomized_svd
 
-from hyperloom.arrays import Matrix, dense, entry_rows, reciprocal, rescaled, unit_rows
-from hyperloom.boosting.inputs import Family, Rows, averaging
+from hyperloom.arrays import Matrix, entry_rows, reciprocal, rescaled, unit_rows
+from hyperloom.boosting.families import Category, Family, Memberships
+from hyperloom.boosting.inputs import Rows
 from hyperloom.boosting.state import Stored
 
 _MOST_SPARSE_COLUMNS, _MOST_AVERAGED_COLUMNS = 128, 32
@@ -49,12 +50,16 @@ class Describer(Stored):
         n_pairs = min(_MOST_PAIRS, _MOST_PAIR_CELLS // (len(common) * n_outputs))
         paired, pair_keys = _choose_pairs(families, n_pairs)
         pairs = _pair_families(families, paired, pair_keys)
-        sizes = tuple((f.incidence > 0).sum(axis=0, dtype=np.int32) for f in families + pairs)
+        sizes = tuple(family.sizes for family in families + pairs)
 
         context = [_counts(f, size - 1) for f, size in zip(families + pairs, sizes, strict=True)]
         mean_columns, mean_vectors, spectral = [], [], []
         for family in families:
-            own = common[:, : 0 if family.kind == "category" else _MOST_AVERAGED_COLUMNS]
+            if isinstance(family, Category):
+                mean_columns.append(np.empty((family.width, 0), np.float32))
+                mean_vectors.append(mean_columns[-1])
+                continue
+            own = common[:, :_MOST_AVERAGED_COLUMNS]
             # The mean of the neighbours' means reaches two steps.
             values = np.hstack([own, _mean_of_others(family, own)])
             vectors = _spectral_vectors(family, seed)
@@ -82,36 +87,45 @@ class Describer(Stored):
         for family, means, vectors in zip(
             families, self.mean_columns, self.mean_vectors, strict=True
         ):
-            context.append(averaging(family.incidence) @ means)
-            spectral.append(_unit(family.incidence @ vectors))
+            if isinstance(family, Memberships):
+                context.append(family.means(means))
+                spectral.append(_unit(family.sums(vectors)))
         scaled = (_joined(context, len(common)) - self.centre) / self.scale
         return Rows(common, rare, scaled, _joined(spectral, len(common)), families, pairs)
 
 
 def _split_columns(columns: Matrix, kept: np.ndarray) -> tuple[np.ndarray, sp.csr_array]:
-    rare = sp.csr_array(columns[:, np.setdiff1d(np.arange(columns.shape[1]), kept)])
-    return np.asarray(dense(columns[:, kept]), np.float32), unit_rows(rare)
+    if not sp.issparse(columns) and len(kept) == columns.shape[1]:
+        common = np.asarray(columns, np.float32).take(kept, axis=1)
+        return common, sp.csr_array((len(common), 0), dtype=np.float32)
+    columns, places = sp.csr_array(columns), np.full(columns.shape[1], -1)
+    places[kept] = np.arange(len(kept))
+    rows, place = entry_rows(columns), places[columns.indices]
+    common, is_rare = np.zeros((columns.shape[0], len(kept)), np.float32), place < 0
+    common[rows[~is_rare], place[~is_rare]] = columns.data[~is_rare]
+    starts = np.concatenate([[0], is_rare.cumsum()])[columns.indptr]
+    entries = (columns.data[is_rare], ((places < 0).cumsum() - 1)[columns.indices[is_rare]], starts)
+    return common, unit_rows(sp.csr_array(entries, (len(common), len(places) - len(kept))))
 
 
 def _cleaned(family: Family, fitted: bool) -> Family:
+    if isinstance(family, Category):
+        return family
     matrix = sp.csr_array(family.incidence, dtype=np.float32)
     if fitted and family.links_rows:
         matrix = matrix - sp.diags_array(matrix.diagonal())
-    if family.kind == "category" and (np.diff(matrix.indptr) > 1).any():
-        raise ValueError("A row can be in only one hyperedge of a category.")
-    return Family(family.kind, matrix)
+    return Memberships(family.kind, matrix)
 
 
 def _counts(family: Family, others: np.ndarray) -> np.ndarray:
     """Return the mean log size of a row's hyperedges, and how many of them hold other rows."""
-    sizes = averaging(family.incidence) @ np.log1p(others.clip(0))
-    if family.kind == "category":
-        return sizes[:, None]
-    degrees = family.incidence @ ((others > 0) | family.links_rows)
-    return np.column_stack([sizes, np.log1p(degrees)])
+    if isinstance(family, Category):
+        return np.log1p(family.sums(others))[:, None]
+    degrees = family.sums((others > 0) | family.links_rows)
+    return np.column_stack([family.means(np.log1p(others.clip(0))), np.log1p(degrees)])
 
 
-def _mean_of_others(family: Family, values: np.ndarray) -> np.ndarray:
+def _mean_of_others(family: Memberships, values: np.ndarray) -> np.ndarray:
     """Return the mean over each fitted row's hyperedges, without the row, as if it were new."""
     own = family.incidence.multiply(family.pooling.T).sum(axis=1)[:, None]
     others = family.incidence.sum(axis=1)[:, None] - own
@@ -119,17 +133,19 @@ def _mean_of_others(family: Family, values: np.ndarray) -> np.ndarray:
     return totals * reciprocal(others * (others > 1e-4 * own))
 
 
-def _spectral_vectors(family: Family, seed: int) -> np.ndarray:
+def _spectral_vectors(family: Memberships, seed: int) -> np.ndarray:
     """Return leading eigenvectors of the walk over given hyperedges: the rows' communities."""
     matrix = family.incidence
     count = min(_MOST_VECTORS, min(matrix.shape) // 10, _MOST_VECTOR_CELLS // max(matrix.shape))
-    if family.kind not in ("groups", "graph") or not count:
+    if family.kind == "neighbors" or not count:
         return np.empty((matrix.shape[0], 0), np.float32)
     row_scale, edge_scale = (np.sqrt(reciprocal(matrix.sum(axis=axis))) for axis in (1, 0))
     half = rescaled(matrix, row_scale, edge_scale)
     if family.links_rows:
         # The shift favours smooth vectors over alternating ones.
         half = half + 0.3 * family.members
+    from sklearn.utils.extmath import randomized_svd
+
     return row_scale[:, None] * randomized_svd(half, count, n_iter=6, random_state=seed)[0]
 
 
@@ -137,37 +153,35 @@ def _choose_pairs(
     families: Sequence[Family], most: int
 ) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
     """Pair the categories that have the most values, whose joint effects trees find the hardest."""
-    widths = {i: f.incidence.shape[1] for i, f in enumerate(families) if f.kind == "category"}
+    categories = {i: f for i, f in enumerate(families) if isinstance(f, Category)}
+    widths = {i: category.width for i, category in categories.items()}
     finest = sorted(widths, key=lambda i: -widths[i])[:_MOST_PAIRS]
     chosen: dict[tuple[int, int], np.ndarray] = {}
     for i, j in sorted(combinations(finest, 2), key=lambda pair: -widths[pair[1]]):
         if len(chosen) == most:
             break
-        keys = np.unique(_pair_keys(families[i], families[j])[1])
+        keys = np.unique(_pair_keys(categories[i], categories[j]))
+        keys = keys[keys >= 0]
         # A pair says nothing new if one category decides the other.
         if len(keys) > len(np.unique(keys // widths[j])):
             chosen[i, j] = keys
     return np.array(list(chosen), np.int64).reshape(-1, 2), tuple(chosen.values())
 
 
-def _pair_keys(first: Family, second: Family) -> tuple[np.ndarray, np.ndarray]:
-    """Return the rows that have both categories, and a number for each one's two values."""
-    a, b = first.incidence, second.incidence
-    rows = np.intersect1d(entry_rows(a), entry_rows(b), assume_unique=True)
-    return rows, a.indices[a.indptr[rows]].astype(np.int64) * b.shape[1] + b.indices[b.indptr[rows]]
+def _pair_keys(first: Category, second: Category) -> np.ndarray:
+    """Return a number for each row's two values, or -1 if it lacks one."""
+    keys = first.codes * np.int64(second.width) + second.codes
+    return np.where(np.minimum(first.codes, second.codes) < 0, -1, keys)
 
 
 def _pair_families(
-    families: Sequence[Family], paired: np.ndarray, pair_keys: Sequence[np.ndarray]
-) -> tuple[Family, ...]:
+    families: Sequence[Any], paired: np.ndarray, pair_keys: Sequence[np.ndarray]
+) -> tuple[Category, ...]:
     pairs = []
-    for (i, j), known in zip(paired, pair_keys, strict=True):
-        rows, keys = _pair_keys(families[i], families[j])
-        edges = np.searchsorted(known[:-1], keys)
-        seen = known[edges] == keys
-        entries = (np.ones(seen.sum(), np.float32), (rows[seen], edges[seen]))
-        shape = (families[i].incidence.shape[0], len(known))
-        pairs.append(Family("category", sp.csr_array(entries, shape)))
+    for (i, j), known in zip(paired.tolist(), pair_keys, strict=True):
+        keys = _pair_keys(families[i], families[j])
+        places = known[:-1].searchsorted(keys)
+        pairs.append(Category(np.where(known[places] == keys, places, -1), len(known)))
     return tuple(pairs)
 
 

@@ -1,46 +1,16 @@
-"""What the models are given: families of hyperedges, described rows, and labels."""
+"""What the models are given: described rows, and labels."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
-from hyperloom.arrays import reciprocal, rescaled
+from hyperloom.boosting.families import Category, Family
 
-Kind = Literal["category", "groups", "graph", "neighbors"]
 Loss = Literal["softmax", "squared", "logistic"]
-
-
-@dataclass(frozen=True)
-class Family:
-    """Hyperedges of one origin, as a matrix of rows by hyperedges.
-
-    A row is in at most one hyperedge of a "category", and in any number of "groups". In the other
-    two kinds, hyperedge j stands for row j, and a row lists its neighbours: those in an undirected
-    "graph", or its nearest "neighbors".
-    """
-
-    kind: Kind
-    incidence: sp.csr_array
-
-    @property
-    def links_rows(self) -> bool:
-        return self.kind in ("graph", "neighbors")
-
-    @cached_property
-    def members(self) -> sp.csr_array:
-        """Hyperedges by rows: whose values each hyperedge passes on."""
-        if self.links_rows:
-            return sp.eye_array(self.incidence.shape[0], format="csr", dtype=np.float32)
-        return self.incidence.T.tocsr()
-
-    @cached_property
-    def pooling(self) -> sp.csr_array:
-        """The matrix that gives each hyperedge the mean of its `members`."""
-        return averaging(self.members)
 
 
 @dataclass(frozen=True)
@@ -54,7 +24,7 @@ class Rows:
     """Degrees, hyperedge sizes and the neighbours' mean columns, standardised."""
     spectral: np.ndarray
     families: tuple[Family, ...]
-    pairs: tuple[Family, ...]
+    pairs: tuple[Category, ...]
     """A further category for each pair of categories."""
 
     def __len__(self) -> int:
@@ -63,10 +33,8 @@ class Rows:
     def __getitem__(self, index: np.ndarray | slice) -> "Rows":
         matrices = (self.columns, self.rare_columns, self.context, self.spectral)
         columns, rare_columns, context, spectral = (matrix[index] for matrix in matrices)
-        families, pairs = (
-            tuple(Family(family.kind, family.incidence[index]) for family in some)
-            for some in (self.families, self.pairs)
-        )
+        families = tuple(family[index] for family in self.families)
+        pairs = tuple(pair[index] for pair in self.pairs)
         return Rows(columns, rare_columns, context, spectral, families, pairs)
 
 
@@ -98,7 +66,7 @@ class Labels:
     weights: np.ndarray | None = None
 
     def __post_init__(self) -> None:
-        if len(self.folds) < 2 or len(np.unique(self.held_out)) < len(self.held_out):
+        if len(self.folds) < 2 or np.bincount(self.held_out).max() > 1:
             raise ValueError("There must be two folds or more, which hold out different rows.")
         for known, held_out in self.folds:
             if not (len(known) and len(held_out)) or np.isin(held_out, known).any():
@@ -120,16 +88,3 @@ class Labels:
     def mean(self, rows: np.ndarray) -> np.ndarray:
         """Return the weighted mean target of `rows`."""
         return np.average(self.values[rows], axis=0, weights=self.weights_of(rows))
-
-
-def cross_fit(
-    fit: Callable[[Rows, Labels, np.ndarray], Any], rows: Rows, labels: Labels
-) -> tuple[Any, np.ndarray]:
-    """Return the `fit` to all training rows, and what each fold's fit says of its held-out rows."""
-    folds = [fit(rows, labels, known).predict(rows[held_out]) for known, held_out in labels.folds]
-    return fit(rows, labels, labels.train), np.concatenate(folds)
-
-
-def averaging(matrix: sp.csr_array) -> sp.csr_array:
-    """Return `matrix` with each row that is not empty scaled to sum to 1."""
-    return rescaled(matrix, rows=reciprocal(matrix.sum(axis=1)))

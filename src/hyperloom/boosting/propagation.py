@@ -6,7 +6,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from hyperloom.arrays import reciprocal, rescaled
-from hyperloom.boosting.inputs import Family, Labels, Rows
+from hyperloom.boosting.families import Memberships
+from hyperloom.boosting.inputs import Labels, Rows
 from hyperloom.boosting.ridge import solve
 from hyperloom.boosting.state import Stored
 
@@ -71,8 +72,8 @@ class ResidualPropagation(Stored):
         return _reading(rows)[0] @ self.table
 
 
-def _given(rows: Rows) -> list[Family]:
-    return [family for family in rows.families if family.kind in ("groups", "graph")]
+def _given(rows: Rows) -> list[Memberships]:
+    return [f for f in rows.families if isinstance(f, Memberships) and f.kind != "neighbors"]
 
 
 def _reading(rows: Rows) -> tuple[sp.csr_array, np.ndarray]:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.linalg import cho_factor, cho_solve
 from scipy.sparse.linalg import LinearOperator, cg
 
 from hyperloom.arrays import rescaled, unit_rows
-from hyperloom.boosting.inputs import Labels, Rows, cross_fit
+from hyperloom.boosting.inputs import Labels, Rows
 from hyperloom.boosting.state import Stored
+from hyperloom.parallel import in_parallel
 
 _PENALTY = 3.0
 """Fixed, since choosing it on the folds would let a row's label reach its own output."""
@@ -31,23 +31,47 @@ class Ridge(Stored):
     @classmethod
     def fit(cls, rows: Rows, labels: Labels) -> tuple["Ridge", np.ndarray]:
         """Return the model of all training labels, and out-of-fold outputs of the held-out rows."""
-        return cross_fit(cls.of, rows, labels)
+        dense, sparse = _dense(rows), _sparse(rows)
+        models = in_parallel(
+            lambda known: cls._solved(dense[known], sparse[known], labels, known),
+            [*(fold.known for fold in labels.folds), labels.train],
+        )
+        folds = [
+            dense[held] @ model.dense_weights
+            + sparse[held] @ model.sparse_weights
+            + model.intercept
+            for model, (_, held) in zip(models, labels.folds, strict=False)
+        ]
+        return models[-1], np.concatenate(folds)
 
     @classmethod
     def of(cls, rows: Rows, labels: Labels, known: np.ndarray) -> "Ridge":
-        x, sparse = _inputs(rows[known])
-        weights, prior = labels.weights_of(known), labels.mean(known)
-        centre, roots = np.average(x, axis=0, weights=weights), np.sqrt(weights)[:, None]
-        x, y = roots * (x - centre), roots * (labels.values[known] - prior)
-        sparse = rescaled(sparse, rows=roots[:, 0])
+        rows = rows[known]
+        return cls._solved(_dense(rows), _sparse(rows), labels, known)
+
+    @classmethod
+    def _solved(
+        cls, x: np.ndarray, sparse: sp.csr_array, labels: Labels, known: np.ndarray
+    ) -> "Ridge":
+        """Fit to the inputs of the rows `known`, and overwrite `x` on the way."""
+        weights, prior = labels.weights_of(known).astype(np.float32), labels.mean(known)
+        centre, roots = weights @ x / len(x), np.sqrt(weights)[:, None]
+        x -= centre
+        x *= roots
+        y, sparse = (
+            np.float32(roots * (labels.values[known] - prior)),
+            rescaled(sparse, roots[:, 0]),
+        )
         # The dense weights are eliminated exactly, which leaves an easy system for the sparse ones.
-        gram = cho_factor(x.T @ x + _PENALTY * np.eye(x.shape[1]))
+        inverse = np.linalg.inv(x.T @ x + _PENALTY * np.eye(x.shape[1]))
+        transposed = sparse.T
 
         def correlation(values: np.ndarray) -> np.ndarray:
-            values = values - roots * (roots * values).mean(axis=0)
-            return sparse.T @ (values - x @ cho_solve(gram, x.T @ values))
+            values = values - roots * (roots.T @ values / len(x))
+            return transposed @ (values - x @ np.float32(inverse @ (x.T @ values)))
 
-        scale = (sparse.power(2).sum(axis=0)[:, None] + _PENALTY) ** -0.5
+        squares = np.bincount(sparse.indices, sparse.data**2, sparse.shape[1])
+        scale = np.float32((squares[:, None] + _PENALTY) ** -0.5)
         sparse_weights = scale * solve(
             lambda w: scale * (correlation(sparse @ (scale * w)) + _PENALTY * scale * w),
             scale * correlation(y),
@@ -55,14 +79,17 @@ class Ridge(Stored):
             _MOST_STEPS,
         )
         rest = y - sparse @ sparse_weights
-        dense_weights = cho_solve(gram, x.T @ rest)
+        dense_weights = inverse @ (x.T @ rest)
         intercept = prior + (roots * rest).mean(axis=0) - centre @ dense_weights
-        return cls(dense_weights, sparse_weights.astype(np.float32), intercept)
+        return cls(dense_weights, sparse_weights, intercept)
 
     def predict(self, rows: Rows) -> np.ndarray:
         """Return the outputs of rows whose labels were not used."""
-        x, sparse = _inputs(rows)
-        return x @ self.dense_weights + sparse @ self.sparse_weights + self.intercept
+        start, weights = rows.rare_columns.shape[1], self.sparse_weights
+        found = _dense(rows) @ self.dense_weights + rows.rare_columns @ weights[:start]
+        for family in rows.families:
+            found += family.unit_sums(weights[start : (start := start + family.width)])
+        return found + self.intercept
 
 
 def solve(
@@ -75,8 +102,12 @@ def solve(
     return cg(operator, right.ravel(), rtol=tolerance, maxiter=most_steps)[0].reshape(right.shape)
 
 
-def _inputs(rows: Rows) -> tuple[np.ndarray, sp.csr_array]:
-    x = np.hstack([rows.columns, rows.context])
-    x *= np.sqrt(_PENALTY / max(x.shape[1], 1))
+def _dense(rows: Rows) -> np.ndarray:
+    x, width = np.hstack([rows.columns, rows.context, rows.spectral]), rows.spectral.shape[1]
+    x[:, : x.shape[1] - width] *= (_PENALTY / max(x.shape[1] - width, 1)) ** 0.5
+    return x
+
+
+def _sparse(rows: Rows) -> sp.csr_array:
     memberships = [unit_rows(family.incidence) for family in rows.families]
-    return np.hstack([x, rows.spectral]), sp.hstack([rows.rare_columns, *memberships], "csr")
+    return sp.hstack([rows.rare_columns, *memberships], "csr")

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hyperloom.boosting.inputs import Family, Labels, Rows, averaging, cross_fit
+from hyperloom.boosting.families import Family, Memberships
+from hyperloom.boosting.inputs import Labels, Rows
 from hyperloom.boosting.state import Stored
 
 _STEPS = {"category": (1,), "groups": (1, 2, 4), "graph": (1, 2, 4), "neighbors": (1, 2)}
@@ -26,7 +27,8 @@ class LabelStatistics(Stored):
     @classmethod
     def fit(cls, rows: Rows, labels: Labels) -> tuple["LabelStatistics", np.ndarray]:
         """Return the tables of all training labels, and the held-out rows' statistics."""
-        return cross_fit(cls.of, rows, labels)
+        folds = [cls.of(rows, labels, known).predict(rows[held]) for known, held in labels.folds]
+        return cls.of(rows, labels, labels.train), np.concatenate(folds)
 
     @classmethod
     def of(cls, rows: Rows, labels: Labels, known: np.ndarray) -> "LabelStatistics":
@@ -39,18 +41,18 @@ class LabelStatistics(Stored):
     def predict(self, rows: Rows) -> np.ndarray:
         """Return the statistics of rows whose labels were not used."""
         readings = [(f, step) for f in rows.families + rows.pairs for step in _STEPS[f.kind]]
-        found = np.empty((len(rows), len(self.prior) + 1, len(readings)), np.float32)
-        for i, ((family, step), table) in enumerate(zip(readings, self.tables, strict=True)):
-            sums = family.incidence @ table
-            sums[:, :-1] /= sums[:, -1:] + (_FIRST_SHRINKAGE if step == 1 else _LATER_SHRINKAGE)
-            found[:, :, i] = sums
-        return found
+        found = np.empty((len(readings), len(rows), len(self.prior) + 1), np.float32)
+        for sums, (family, _), table in zip(found, readings, self.tables, strict=True):
+            sums[:] = family.sums(table)
+        shrinkages = [_FIRST_SHRINKAGE if step == 1 else _LATER_SHRINKAGE for _, step in readings]
+        found[:, :, :-1] /= found[:, :, -1:] + np.float32(shrinkages)[:, None, None]
+        return found.transpose(1, 2, 0)
 
 
 def _spread(seeds: np.ndarray, family: Family) -> list[np.ndarray]:
-    sums = family.members @ seeds
+    sums = family.totals(seeds)
     # A large hyperedge counts as about one label, so that it cannot drown a row's small ones.
     tables = [sums / (sums[:, -1:] + 1)]
-    while len(tables) < max(_STEPS[family.kind]):
-        tables.append(family.pooling @ (averaging(family.incidence) @ tables[-1]))
+    while isinstance(family, Memberships) and len(tables) < max(_STEPS[family.kind]):
+        tables.append(family.pooling @ family.means(tables[-1]))
     return [tables[step - 1] for step in _STEPS[family.kind]]

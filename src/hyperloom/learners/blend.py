@@ -142,7 +142,7 @@ class Blend:
                 # An epoch picked on so few rows would be luck, and would flatter the score.
                 seen = fold.without_validation() if few else fold
                 fitted = learner.fit(
-                    contexts(fold), seen, run._replace(verbose=False, deadline=until)
+                    contexts(fold), seen, run._replace(verbose=False, deadline=until, trial=refit)
                 )
                 predictions.append(held_out(fitted, fold, run))
             trials[name] = _Trial(fitted, np.vstack(predictions), time.monotonic() - start)

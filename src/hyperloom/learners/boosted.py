@@ -11,8 +11,16 @@ import scipy.sparse as sp
 import torch
 
 from hyperloom import boosting
-from hyperloom.arrays import Matrix, dense, reciprocal
-from hyperloom.boosting import Booster, Describer, Family, ResidualPropagation, Rows
+from hyperloom.arrays import Matrix, dense, entry_rows, reciprocal
+from hyperloom.boosting import (
+    Booster,
+    Category,
+    Describer,
+    Family,
+    Memberships,
+    ResidualPropagation,
+    Rows,
+)
 from hyperloom.features import Views
 from hyperloom.hypergraph import Group
 from hyperloom.learners.interface import Outputs, Run, Summary
@@ -40,20 +48,18 @@ class BoostedLearner:
     """Larger trees, which find the few sharp rules that some tables follow."""
 
     def fit(self, context: NodeContext, split: Split, run: Run) -> "FittedBoosted":
-        final = len(split.validation) and not split.refit
-        return self._fit(
-            context, split.without_validation(), run, _FOLDS if final else _TRIAL_FOLDS
-        )
+        return self._fit(context, split.without_validation(), run)
 
     def refit(self, fitted: Any, context: NodeContext, split: Split, run: Run) -> "FittedBoosted":
-        return self._fit(context, split.with_all_training(), run, _FOLDS)
+        return self._fit(context, split.with_all_training(), run)
 
     def restore(self, state: dict[str, Any], context: NodeContext, task: Task) -> "FittedBoosted":
         residuals = state["residuals"] and ResidualPropagation.from_state(state["residuals"])
         parts = Describer.from_state(state["describer"]), Booster.from_state(state["booster"])
         return FittedBoosted(context, task, self.labels_as_inputs, *parts, residuals)
 
-    def _fit(self, context: NodeContext, split: Split, run: Run, n_folds: int) -> "FittedBoosted":
+    def _fit(self, context: NodeContext, split: Split, run: Run) -> "FittedBoosted":
+        n_folds = _TRIAL_FOLDS if run.trial else _FOLDS
         describer, rows = _describe(context, split.task.n_outputs, self.labels_as_inputs)
         labels = _labels(split, n_folds, run.seed)
         limits = (run.seed, run.deadline, self.labels_as_inputs, self.rounds, self.greedy)
@@ -159,6 +165,8 @@ def _columns(context: NodeContext, matrices: Mapping[str, Matrix], n_rows: int) 
     """Return the features side by side, with numbers standardised and views unweighed."""
     views: Views = context.views
     parts = [matrices[name] / views.encoders[name].gain for name in context.feature_views]
+    if len(parts) == 1:
+        return parts[0]
     if any(map(sp.issparse, parts)):
         return sp.hstack([sp.csr_array(part) for part in parts], format="csr")
     return np.hstack([np.empty((n_rows, 0), np.float32), *parts])
@@ -173,17 +181,30 @@ def _inputs(
     """Return the columns to read, and the hyperedges of each column and of each given group."""
     widths = [context.views.matrices[name].shape[1] for name in context.feature_views]
     starts = dict(zip(context.feature_views, np.cumsum([0, *widths]), strict=False))
-    families, read = [], np.ones(columns.shape[1], bool)
-    for view, _, kind, span, faint in context.views.families():
-        if view in starts:
-            own = slice(starts[view] + span.start, starts[view] + span.stop)
-            if faint and not faint_codes:
-                read[own] = False
-            else:
-                incidence = sp.csr_array(columns[:, own] > 0)
-                families.append(Family("groups" if kind == "list" else "category", incidence))
+    own = [family for family in context.views.families() if family.view in starts]
+    # The family that each column marks, or else one past the last, and its place in that family.
+    family_of, place = np.full(columns.shape[1], len(own)), np.zeros(columns.shape[1], int)
+    for number, (view, _, _, span, _) in enumerate(own):
+        family_of[starts[view] :][span] = number
+        place[starts[view] :][span] = np.arange(span.stop - span.start)
+    codes = np.full((len(own) + 1, columns.shape[0]), -1, np.int32)
+    if own:
+        cells = sp.csr_array(columns)
+        rows, marked = entry_rows(cells)[cells.data > 0], cells.indices[cells.data > 0]
+        codes[family_of[marked], rows] = place[marked]
+
+    families, read = list[Family](), np.ones(columns.shape[1], bool)
+    for number, (_, _, kind, span, faint) in enumerate(own):
+        if faint and not faint_codes:
+            read[family_of == number] = False
+        elif kind == "list":
+            families.append(
+                Memberships("groups", sp.csr_array(columns[:, family_of == number] > 0))
+            )
+        else:
+            families.append(Category(codes[number], span.stop - span.start))
     for group in context.structure.given_groups:
-        families.append(Family("graph" if group.graph else "groups", memberships[group.name]))
+        families.append(Memberships("graph" if group.graph else "groups", memberships[group.name]))
     return columns if read.all() else columns[:, read], families
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn import config_context
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestRegressor
 
 from hyperloom.arrays import Matrix, dense
@@ -16,7 +17,7 @@ from hyperloom.learners.interface import Run
 from hyperloom.parallel import in_parallel, spans, thread_count
 from hyperloom.tasks import Regression, Split, Task
 
-_TREES, _TREES_AT_ONCE, _LEAVES, _ROWS_A_TREE = 100, 20, 1_000, 20_000
+_TREES, _TREES_AT_ONCE, _LEAVES, _ROWS_A_TREE = 96, 24, 1_000, 20_000
 _CELLS_AT_ONCE, _WALKS_AT_ONCE = 1 << 20, 1 << 18
 _DENSE_CLASSES = 8
 _COLUMNS_A_SPLIT = 32
@@ -59,9 +60,10 @@ class Forest(NamedTuple):
             random_state=run.seed % 2**32,
         )
         # Without a time limit, one call spares scikit-learn's checks the repetition.
-        step = _TREES if run.deadline == math.inf else _TREES_AT_ONCE
-        for count in range(step, _TREES + 1, step):
-            with warnings.catch_warnings():
+        n_trees = _TREES_AT_ONCE if run.trial else _TREES
+        step = n_trees if run.deadline == math.inf else _TREES_AT_ONCE
+        for count in range(step, n_trees + 1, step):
+            with warnings.catch_warnings(), config_context(skip_parameter_validation=True):
                 warnings.filterwarnings("ignore", "The number of unique classes")
                 forest.set_params(n_estimators=count).fit(x, targets, split.weights_of(split.train))
             if time.monotonic() > run.deadline:

@@ -30,6 +30,8 @@ class Run(NamedTuple):
     verbose: bool = False
     deadline: float = math.inf
     """When training has to stop, by `time.monotonic`."""
+    trial: bool = False
+    """Whether the model only serves to weigh a member of a blend, which is then trained again."""
 
     def halved(self) -> "Run":
         """Return the run that has half of the time that is left."""

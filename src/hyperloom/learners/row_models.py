@@ -6,11 +6,11 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 import torch
-from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from hyperloom import disk
 from hyperloom.arrays import Matrix, ranks_within
 from hyperloom.learners.interface import Outputs, Run, Summary
+from hyperloom.parallel import one_thread
 from hyperloom.structure.context import NodeContext
 from hyperloom.structure.interface import NewRows
 from hyperloom.structure.probe import Probe, Replay
@@ -40,7 +40,7 @@ class Linear(NamedTuple):
     def fit(cls, x: Matrix, split: Split, run: Run | None = None) -> "Linear":
         task, rows = split.task, thinned(split)
         # NumPy's and SciPy's BLAS take turns, and the idle one's threads spin on the other's cores.
-        with threadpool_limits(1, "blas"):
+        with one_thread():
             sample = disk.take(x, rows), split.targets[rows], split.weights_of(rows)
             return cls(*task.fit_linear(*sample))
 

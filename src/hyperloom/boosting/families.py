@@ -1,0 +1,118 @@
+"""Hyperedges of one origin, and what rows read from a table with an entry for each of them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, Literal, TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+
+from hyperloom.arrays import reciprocal, rescaled
+
+
+@dataclass(frozen=True)
+class Category:
+    """One hyperedge for each value of a column. A row is in the one of its code, or at -1 in none.
+
+    A table has many of these, so they spare themselves the cost of sparse matrices.
+    """
+
+    codes: np.ndarray
+    width: int
+
+    kind: ClassVar[str] = "category"
+
+    def __getitem__(self, index: np.ndarray | slice) -> "Category":
+        return Category(self.codes[index], self.width)
+
+    def sums(self, table: np.ndarray) -> np.ndarray:
+        """Return the sum of the entries of each row's hyperedges."""
+        if not self.width:
+            return np.zeros((len(self.codes), *table.shape[1:]), table.dtype)
+        found = table.take(self.codes, axis=0)
+        found[self._absent] = 0
+        return found
+
+    means = unit_sums = sums
+
+    def totals(self, values: np.ndarray) -> np.ndarray:
+        """Return the sum of the values of each hyperedge's members."""
+        return self._members @ values
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.codes + 1, minlength=self.width + 1)[1:].astype(np.int32)
+
+    @cached_property
+    def incidence(self) -> sp.csr_array:
+        present = self.codes >= 0
+        entries = (np.ones(present.sum(), np.float32), self.codes[present])
+        starts = np.concatenate([[0], present.cumsum()])
+        return sp.csr_array((*entries, starts), (len(present), self.width))
+
+    @cached_property
+    def _members(self) -> sp.csc_array:
+        return self.incidence.T
+
+    @cached_property
+    def _absent(self) -> np.ndarray:
+        return (self.codes < 0).nonzero()[0]
+
+
+@dataclass(frozen=True)
+class Memberships:
+    """A matrix of rows by hyperedges, with the methods of a `Category`.
+
+    A row is in any number of "groups". In the other two kinds, hyperedge j stands for row j, and a
+    row lists its neighbours: those in an undirected "graph", or its nearest "neighbors".
+    """
+
+    kind: Literal["groups", "graph", "neighbors"]
+    incidence: sp.csr_array
+
+    def __getitem__(self, index: np.ndarray | slice) -> "Memberships":
+        return Memberships(self.kind, self.incidence[index])
+
+    @property
+    def width(self) -> int:
+        return self.incidence.shape[1]
+
+    @property
+    def links_rows(self) -> bool:
+        return self.kind != "groups"
+
+    def sums(self, table: np.ndarray) -> np.ndarray:
+        return self.incidence @ table
+
+    def means(self, table: np.ndarray) -> np.ndarray:
+        return (self.sums(table).T * self._shares).T
+
+    def unit_sums(self, table: np.ndarray) -> np.ndarray:
+        """Return the `sums` with each row's memberships scaled to length 1."""
+        return (self.sums(table).T * reciprocal(np.sqrt(self.incidence.power(2).sum(axis=1)))).T
+
+    def totals(self, values: np.ndarray) -> np.ndarray:
+        return self.members @ values
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return (self.incidence > 0).sum(axis=0, dtype=np.int32)
+
+    @cached_property
+    def members(self) -> sp.csr_array:
+        """Hyperedges by rows: whose values each hyperedge passes on."""
+        if self.links_rows:
+            return sp.eye_array(self.incidence.shape[0], format="csr", dtype=np.float32)
+        return self.incidence.T.tocsr()
+
+    @cached_property
+    def pooling(self) -> sp.csr_array:
+        """The matrix that gives each hyperedge the mean of its `members`."""
+        return rescaled(self.members, rows=reciprocal(self.members.sum(axis=1)))
+
+    @cached_property
+    def _shares(self) -> np.ndarray:
+        return reciprocal(self.incidence.sum(axis=1))
+
+
+Family: TypeAlias = Category | Memberships
