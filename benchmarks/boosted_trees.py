@@ -52,7 +52,7 @@ def problems(development):
         if (label := label_of(table, task)) is not None:
             if count % 2 == development:
                 table = table.dropna(subset=label).sample(frac=1, random_state=0)
-                yield name, task, table[: FITTED + MOST_TESTED].reset_index(drop=True), label
+                yield name, task, table.reset_index(drop=True), label
             count += 1
 
 
@@ -73,6 +73,7 @@ def catboost(task, x, y, new):
 
 def run(contender, task, table, label, share):
     """Return the score of the rows that were not fitted: R², or the mean AUC of the classes."""
+    table = table[: FITTED + MOST_TESTED]
     x, y = table.drop(columns=label), table[label]
     y = y if task == "number" else pd.Series(pd.factorize(y, sort=True)[0], dtype=float)
     known, truth = y[:FITTED].where(np.arange(FITTED) < share * FITTED), y[FITTED:].to_numpy()

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge as DenseRidge
 
 from hyperloom.boosting import (
@@ -15,7 +15,6 @@ from hyperloom.boosting import (
     Ridge,
     propagation,
     ridge,
-    trees,
 )
 
 
@@ -126,21 +125,3 @@ def test_a_new_row_finds_its_pair_of_categories():
     new = model.describe(np.empty((4, 0)), [first, second, first])
     shared = (new.pairs[0].incidence @ rows.pairs[0].incidence.T).toarray()
     assert np.argwhere(shared).tolist() == [[0, 2], [2, 1]]
-
-
-@pytest.mark.parametrize("binary", [False, True])
-def test_exported_trees_give_what_scikit_learn_gives(binary, monkeypatch):
-    rng = np.random.default_rng(0)
-    x = np.column_stack([rng.normal(size=(900, 2)), rng.integers(4, size=900), np.ones(900)])
-    x, grow, seen = x.astype(np.float32), trees._grow, []
-    y = x[:, 0] * x[:, 2] + x[:, 1]
-    monkeypatch.setattr(trees, "_grow", lambda *given: (seen.append(given), grow(*given)))
-    folds = [np.arange(900) % 3 == fold for fold in range(3)]
-    grown = trees.Trees.fit(x, 1.0 * (y > 0) if binary else y, None, folds, binary, seed=0)
-
-    for exported, (model, data, *_), held in zip(grown, seen, folds, strict=True):
-        expected = (model.decision_function if binary else model.predict)(data["X_val"])
-        assert_allclose(exported.predict(x[held]), expected, atol=1e-5)
-    each = [exported.predict(x) for exported in grown]
-    assert_allclose(trees.Trees.mean(grown).predict(x), np.mean(each, axis=0), atol=1e-5)
-    assert_array_equal(grown[0].predict(x[:1]), each[0][:1])

@@ -38,7 +38,7 @@ def grow(
     rate, column_share = 0.15 if len(y) > _MANY_ROWS else 0.1, 1.0 if greedy else 0.3
 
     def fit(number: int) -> Trees:
-        held, rng = folds[number], np.random.default_rng([seed, number])
+        held, own_seed = folds[number], (seed, number)
         own = weights if weights[held].any() and weights[~held].any() else np.ones(len(y))
         mean = (own[~held] @ y[~held] + 0.5 * binary) / (own[~held].sum() + binary or 1)
         start, count = float(logit(mean) if binary else mean), int((~held).sum())
@@ -46,10 +46,10 @@ def grow(
         growth = Growth(binary, rounds, _PATIENCE, rate, leaves, column_share, sample_size)
         if deadline < math.inf and rounds > _TIMED_ROUNDS:
             before = time.monotonic()
-            boost(data, y, own, held, start, growth._replace(rounds=_TIMED_ROUNDS), rng)
+            boost(data, y, own, held, start, growth._replace(rounds=_TIMED_ROUNDS), own_seed)
             now = time.monotonic()
             times = (deadline - now) / (len(folds) - number) / (now - before + 1e-6)
             growth = growth._replace(rounds=min(rounds, int(max(times, 1) * _TIMED_ROUNDS)))
-        return Trees.of(start, boost(data, y, own, held, start, growth, rng), data)
+        return Trees.of(start, boost(data, y, own, held, start, growth, own_seed), data)
 
     return in_parallel(fit, range(len(folds)))

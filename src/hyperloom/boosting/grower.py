@@ -51,13 +51,13 @@ def boost(
     held: np.ndarray,
     start: float,
     growth: Growth,
-    rng: np.random.Generator,
+    seed: tuple[int, ...],
 ) -> Grown:
     """Return the trees up to the best loss on the rows `held`, which they do not learn from."""
     steps = np.full((3, growth.rounds, growth.leaves - 1), -1)
     grown = Grown(*steps, np.zeros((growth.rounds, growth.leaves)))
     # Every sample is a window on this one draw.
-    draws = rng.random(2 * max(len(y), len(data.bins)) + 1_000, np.float32)
+    draws = np.random.default_rng(seed).random(2 * max(len(y), len(data.bins)) + 1_000, np.float32)
     learning, watching = (np.float32(weights * part) for part in (~held, held))
     rows = np.flatnonzero(held)
     count = _boost(data, np.float32(y), learning, rows, watching, start, growth, draws, grown)

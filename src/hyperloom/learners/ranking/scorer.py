@@ -42,7 +42,10 @@ class Scorer:
         run: Run,
     ) -> "Scorer":
         x, weights = examples.statistics, 0.5 / np.where(real, real.mean(), 1 - real.mean())
-        (trees,) = Trees.fit(x, real.astype(int), weights, [validation], True, run.seed)
+        from hyperloom.boosting.ensemble import grow
+
+        columns, fine = np.ascontiguousarray(x.T, np.float32), np.ones(x.shape[1], bool)
+        (trees,) = grow(columns, fine, real, weights, [validation], True, run.seed)
         x = np.arcsinh(x[~validation])
         moments = np.stack([x.mean(axis=0), x.std(axis=0) + 0.01])
 
@@ -68,7 +71,7 @@ class Scorer:
         widths = examples.statistics.shape[1], examples.members.shape[1]
         build = partial(SetScorer, *widths, len(self.network["hidden.bias"]))
         logits = with_weights(build, self.network)(*_inputs(examples, self.moments))
-        by_trees = expit(self.trees.predict(examples.statistics))
+        by_trees = expit(self.trees.predict(examples.statistics.T))
         return (logits.softmax(dim=1)[:, 1].numpy() + by_trees) / 2
 
     def state(self) -> dict[str, Any]:
