@@ -8,7 +8,7 @@ from scipy.special import softmax
 from sklearn.ensemble import ExtraTreesClassifier
 
 import hyperloom as hl
-from hyperloom.learners.blend_weights import blend_weights, cross_validated
+from hyperloom.learners.blend_weights import Evidence
 from hyperloom.learners.forest import Forest
 from hyperloom.learners.interface import Run
 from hyperloom.tasks import Classification
@@ -44,24 +44,33 @@ def test_the_weights_recover_a_calibrated_blend():
     logits = RNG.standard_normal((3, 5000, 4))
     truth = (2 * logits[0] + 0.5 * logits[1] + RNG.gumbel(size=(5000, 4))).argmax(axis=1)
     task = Classification(np.arange(4))
-    assert_allclose(
-        blend_weights(task, np.log(softmax(logits, axis=2)), truth), [2, 0.5, 0], atol=0.1
-    )
+    evidence = Evidence.plain(task, np.log(softmax(logits, axis=2)), truth)
+    assert_allclose(evidence.weights(), [2, 0.5, 0], atol=0.1)
+    assert evidence.gain([0]) > evidence.gain([1]) > 0.01 > 10 * evidence.gain([2])
+
+
+def test_of_two_members_that_say_the_same_one_can_be_dropped():
+    logits = RNG.standard_normal((2, 5000, 4))
+    truth = (logits.sum(axis=0) + RNG.gumbel(size=(5000, 4))).argmax(axis=1)
+    evidence = Evidence.plain(Classification(np.arange(4)), logits[[0, 0, 1]], truth)
+    assert_allclose(evidence.weights(), [0.5, 0.5, 1], atol=0.1)
+    assert_allclose(np.sort(evidence.weights(least_gain=0.001)), [0, 1, 1], atol=0.1)
 
 
 def test_the_important_rows_decide_the_weights():
     truth = np.arange(600) % 2
     right, first_half = np.eye(2)[truth], np.arange(600)[:, None] < 300
     evidence = np.stack([np.where(half, right, 1 - right) for half in (first_half, ~first_half)])
-    weights = blend_weights(Classification(np.arange(2)), evidence, truth, 1 + 9 * first_half[:, 0])
+    task, importance = Classification(np.arange(2)), 1 + 9 * first_half[:, 0]
+    weights = Evidence(task, evidence, truth, importance, np.ones(2)).weights()
     assert weights[0] > weights[1] + 1
 
 
 def test_choosing_among_members_of_noise_earns_no_score():
     evidence, truth = RNG.standard_normal((40, 200, 2)), RNG.integers(2, size=200)
-    task = Classification(np.arange(2))
-    unseen = cross_validated(task, evidence, truth, np.arange(200) % 5, np.ones(200)).argmax(1)
-    chosen = np.tensordot(blend_weights(task, evidence, truth), evidence, 1).argmax(axis=1)
+    found = Evidence.plain(Classification(np.arange(2)), evidence, truth)
+    unseen = found.cross_validated(np.arange(200) % 5).argmax(axis=1)
+    chosen = np.tensordot(found.weights(), evidence, 1).argmax(axis=1)
     assert (unseen == truth).mean() < 0.58 < (chosen == truth).mean()
 
 
@@ -70,7 +79,8 @@ def test_the_prior_decides_between_members_only_where_rows_are_few():
     evidence = np.random.default_rng(0).normal(size=(2, 900, 3))
     evidence[0] += np.eye(3)[truth]
     few, many = (
-        blend_weights(task, evidence[:, :n], truth[:n], prior=np.array([1, 9])) for n in (0, 900)
+        Evidence(task, evidence[:, :n], truth[:n], np.ones(n), np.array([1, 9])).weights()
+        for n in (0, 900)
     )
     assert_allclose(few, [0.1, 0.9], atol=1e-3)
     assert many[0] > 5 * many[1]

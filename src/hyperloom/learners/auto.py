@@ -11,7 +11,7 @@ from sklearn.preprocessing import scale
 
 from hyperloom import disk
 from hyperloom.errors import notify
-from hyperloom.learners.blend import Blend, Plan
+from hyperloom.learners.blend import Blend
 from hyperloom.learners.boosted import BoostedLearner
 from hyperloom.learners.forest import Forest
 from hyperloom.learners.interface import Fitted, Learner, Run
@@ -19,6 +19,7 @@ from hyperloom.learners.networks.dual_view import DUAL_VIEW
 from hyperloom.learners.networks.learner import NetworkLearner
 from hyperloom.learners.networks.self_training import SelfTraining
 from hyperloom.learners.networks.smoothing import HGNN
+from hyperloom.learners.race import Plan, is_race
 from hyperloom.learners.row_models import Linear, RowLearner
 from hyperloom.learners.spreading import SpreadingLearner
 from hyperloom.memory import must_stay_on_disk
@@ -32,7 +33,7 @@ _LEARNERS: dict[str, Any] = {
     "linear": lambda: RowLearner(Linear),
     "forest": lambda: RowLearner(Forest),
     "boosted": BoostedLearner,
-    "spreading": lambda: SpreadingLearner(SpreadingSettings()),
+    "spreading": partial(SpreadingLearner, SpreadingSettings()),
     "hgnn": lambda **keywords: NetworkLearner(HGNN, HGNNSettings(**keywords)),
     "self-trained": lambda **keywords: SelfTraining(_LEARNERS["hgnn"](**keywords)),
     "dual-view": lambda **keywords: NetworkLearner(DUAL_VIEW, DualViewSettings(**keywords)),
@@ -73,7 +74,7 @@ def plans(
     classes = split.task.kind == Classification.kind
     few_labels = classes and len(split.train) < n_rows / 4
 
-    hurried = n_rows > _HUGE or split.task.n_outputs > _MANY_CLASSES
+    hurried = n_rows > _HUGE or split.task.n_outputs > _MANY_CLASSES or is_race(split)
     epochs = settings.epochs if validated and not hurried else _FIXED_EPOCHS
     # Many outputs would not all get through a narrow layer under dropout.
     width = min(max(64, 4 * split.task.n_outputs), 256)
@@ -86,8 +87,12 @@ def plans(
     noisy = shape | {"patience": 50, "input_dropout": 0.8 * counts, "residual": 0.45}
     dual = {"epochs": min(shape["epochs"], DualViewSettings.epochs), "residual": 0.5}
 
-    def hgnn(reads: str, residual: float) -> Plan:
-        return Plan("hgnn", reads, usual | {"residual": residual})
+    def hgnn(reads: str, residual: float, *scouts: str) -> Plan:
+        return Plan("hgnn", reads, usual | {"residual": residual}, scouts=scouts)
+
+    def spreading(reads: str) -> Plan:
+        # Among many labels, no row depends on the faint values that come from far away.
+        return Plan("spreading", reads, {"tolerance": 1e-3} if is_race(split) else {})
 
     def trees(reads: str, **keywords: bool) -> Plan:
         return Plan("boosted", reads, keywords | {"rounds": settings.epochs * 3 // 2})
@@ -98,6 +103,7 @@ def plans(
     similar = "hgnn, nearest neighbours" + " and shared values" * any(
         g.kind == "attributes" for g in built.values()
     )
+    on_given = "hgnn, given hyperedges, residual"
     roster = [
         # Without features, a node's features are its memberships.
         (
@@ -105,7 +111,7 @@ def plans(
             "ridge regression" if numbers else "logistic regression",
             Plan("linear", "none" if features else "all"),
         ),
-        (given or built, "label spreading", Plan("spreading", "all")),
+        (given or built, "label spreading", spreading("all")),
         (boosts and features and tabular, "boosted trees", trees("none")),
         (boosts and given, "boosted trees, given hyperedges", trees("given")),
         (
@@ -118,19 +124,23 @@ def plans(
             "boosted trees, columns alone",
             trees("none", labels_as_inputs=False, greedy=len(split.train) >= _FEWEST_FOR_GREED),
         ),
-        (given, "hgnn, given hyperedges, residual", hgnn("given", 0.5)),
+        (given, on_given, hgnn("given", 0.5)),
         (bags and features and tabular, "random forest", Plan("forest")),
-        (built, similar, hgnn("built", 0.5)),
+        (built, similar, hgnn("built", 0.5, "label spreading", "multi-layer perceptron")),
         (features, "multi-layer perceptron", hgnn("none", 1.0)),
-        (given, "hgnn, given hyperedges", hgnn("given", 0.0)),
-        (given and built, "hgnn, all hyperedges", hgnn("all", 0.3)),
-        (given and built, "label spreading, given hyperedges", Plan("spreading", "given")),
+        (given, "hgnn, given hyperedges", hgnn("given", 0.0, on_given)),
+        (given and built, "hgnn, all hyperedges", hgnn("all", 0.3, similar)),
+        (given and built, "label spreading, given hyperedges", spreading("given")),
         (
             (given or built) and few_labels,
             "hgnn, self-trained",
-            Plan("self-trained", "given" if given else "built", noisy),
+            Plan("self-trained", "given" if given else "built", noisy, scouts=(on_given, similar)),
         ),
-        (classes and given and built and features, "dual-view", Plan("dual-view", "both", dual)),
+        (
+            classes and given and built and features,
+            "dual-view",
+            Plan("dual-view", "both", dual, scouts=(similar,)),
+        ),
     ]
     chosen = _affordable({name: plan for wanted, name, plan in roster if wanted}, context, split)
     if len(split.train) + len(split.validation) < _HANDFUL and (given or len(features) > 1):
@@ -183,7 +193,9 @@ def _affordable(plans: dict[str, Plan], context: NodeContext, split: Split) -> d
         left_out |= {name for name, plan in plans.items() if plan.kind in slow}
     rivals = {n: plan for n, plan in plans.items() if plan.kind == "hgnn" and plan.reads != "none"}
     if n_rows > _HUGE and len(rivals) > 1:
-        left_out |= rivals.keys() - {_most_promising(rivals, context, split)}
+        best = _most_promising(rivals, context, split)
+        left_out |= rivals.keys() - {best}
+        plans = plans | {best: plans[best]._replace(scouts=())}
     if left_out:
         names = "; ".join(name for name in plans if name in left_out)
         size = f"{n_rows:,} rows" + f" and {split.task.n_outputs:,} classes" * many_classes

@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from hyperloom.errors import counted, notify
-from hyperloom.learners.blend_weights import blend_weights, cross_validated
-from hyperloom.learners.holdout import held_out
+from hyperloom.errors import notify
+from hyperloom.learners.blend_weights import Evidence
 from hyperloom.learners.interface import (
     Context,
     Contexts,
@@ -23,44 +22,24 @@ from hyperloom.learners.interface import (
     Summary,
     Validation,
 )
-from hyperloom.progress import tracked
+from hyperloom.learners.race import REFIT_COST, Plan, Race, Trial
 from hyperloom.structure.probe import Probe, Replay
 from hyperloom.tasks import Split, Task
 from hyperloom.tasks.scores import scores_of
 from hyperloom.text.explanation import Credit
 from hyperloom.text.grams import Reading
 
-_ENOUGH_ROWS, _FOLDS = 150, 5
-"""With fewer validation rows than this, further folds of the labels are held out in turn."""
-_ENOUGH_ROWS_IN_UNITS = 1_500
-"""Rows that are held out together count as one, up to this many rows in all."""
-_REFIT_COST = 0.75
-"""The time that a member's refit takes, as a share of its first fit."""
 
+class Deferred(NamedTuple):
+    """`Contexts` whose search for similar rows can wait until a sample shows it to be of use."""
 
-class Plan(NamedTuple):
-    """A member: its kind of learner, the hyperedges that it reads, and its keywords."""
+    searched: Contexts
+    unsearched: Contexts
+    preview: Callable[[Split], tuple[np.ndarray, np.ndarray]]
+    """Predicts some validation rows from their nearest training rows, and gives their places."""
 
-    kind: str
-    reads: str = "none"
-    keywords: Mapping[str, Any] = {}
-    prior: float = 1.0
-    """Its weight, relative to the others', before any held-out row is seen."""
-
-    @property
-    def sources(self) -> tuple[str, ...]:
-        """Which it reads of "features", "given" and "built" hyperedges, and shared "values"."""
-        parts = [part for part in ("given", "built") if self.reads in (part, "all", "both")]
-        own, shared = self.kind != "spreading", self.kind == "boosted"
-        return (*["features"] * own, *parts, *["values"] * shared)
-
-
-class _Trial(NamedTuple):
-    """A member's last fit, its predictions for all folds, and the time that they took."""
-
-    fitted: Fitted
-    prediction: np.ndarray
-    seconds: float
+    def __call__(self, split: Split) -> Any:
+        return self.searched(split)
 
 
 @dataclass(frozen=True)
@@ -72,43 +51,36 @@ class Blend:
     learner: Callable[[Plan], Learner]
 
     def train(self, contexts: Contexts, split: Split, run: Run) -> tuple["FittedBlend", Validation]:
-        enough = min(round(_ENOUGH_ROWS * split.unit_size), _ENOUGH_ROWS_IN_UNITS)
-        task, few = split.task, split.refit and len(split.validation) < enough
-        folds = list(split.folds(_FOLDS, enough, run.seed, lone=False)) if few else [split]
-        plans = self.plans(contexts(folds[0]), split, not few and len(split.validation) > 0)
-        trials = self._try(plans, contexts, folds, few, split.refit, run)
-
-        rows = np.concatenate([fold.validation for fold in folds])
-        truth = split.targets[rows]
-        outputs = task.link.outputs(np.stack([trial.prediction for trial in trials.values()]))
-        importance = task.importance(truth, split.targets[split.train], np.median(outputs, axis=0))
-        importance *= 1 if split.weights is None else split.weights[rows]
-        prior = np.array([plans[name].prior for name in trials])
-        weights = blend_weights(task, outputs, truth, importance, prior)
-        standings = _standings(task, trials, outputs, weights, truth)
+        race, task = Race(self.learner, split, run), split.task
+        contexts = self._try_members(race, contexts, split)
+        trials, evidence, weights = race.trials, race.evidence(), race.weights()
+        standings = _standings(trials, evidence, weights)
         embedder = max(reversed(trials), key=lambda n: _rank(trials[n].fitted, standings[n]))
         kept = {name: float(weight) for name, weight in zip(trials, weights, strict=True) if weight}
 
         members = {name: trials[name].fitted for name in [*kept, embedder]}
         context = contexts(split.with_all_training() if split.refit else split)
         for name in members if split.refit else ():
-            learner = self.learner(plans[name])
-            if time.monotonic() + _REFIT_COST * trials[name].seconds / len(folds) > run.deadline:
+            learner, seconds = self.learner(trials[name].plan), trials[name].seconds
+            late = time.monotonic() + REFIT_COST * seconds / len(race.folds) > run.deadline
+            if late:
                 notify(f"The time limit kept {name!r} from learning from the held-out labels too.")
+            if late or (race.drops_losers and name not in kept):
                 members[name] = learner.restore(members[name].state(), context, task)
             else:
                 quiet = run._replace(verbose=False)
                 members[name] = learner.refit(members[name], context, split, quiet)
-        plans = {name: plans[name] for name in trials}
+        plans = {name: trial.plan for name, trial in trials.items()}
         n_epochs = sum(trial.fitted.summary.n_epochs for trial in trials.values())
         fitted = FittedBlend(context, task, members, plans, kept, embedder, standings, n_epochs)
-        parts, ablation = split.parts(rows), None
-        prediction = cross_validated(task, outputs, truth, parts, importance, prior)
+
+        parts, ablation = split.parts(race.rows), None
+        prediction = evidence.cross_validated(parts)
         plain = np.array([name in fitted.summary.plain_members for name in trials])
-        if len(rows) and 0 < plain.sum() < len(plain):
-            without = cross_validated(task, outputs[plain], truth, parts, importance, prior[plain])
-            ablation = (rows, prediction.astype(np.float32), without.astype(np.float32))
-        return fitted, Validation([fold.validation for fold in folds], prediction, ablation)
+        if len(race.rows) and 0 < plain.sum() < len(plain):
+            without = evidence.of(plain).cross_validated(parts)
+            ablation = (race.rows, prediction.astype(np.float32), without.astype(np.float32))
+        return fitted, Validation([fold.validation for fold in race.folds], prediction, ablation)
 
     def restore(self, state: dict[str, Any], context: Context, task: Task) -> "FittedBlend":
         plans = {name: Plan(*plan) for name, plan in state["plans"].items()}
@@ -119,34 +91,20 @@ class Blend:
         facts = (state["weights"], state["embedder"], state["standings"], state["n_epochs"])
         return FittedBlend(context, task, members, plans, *facts)
 
-    def _try(
-        self,
-        plans: dict[str, Plan],
-        contexts: Contexts,
-        folds: list[Split],
-        few: bool,
-        refit: bool,
-        run: Run,
-    ) -> dict[str, _Trial]:
-        """Fit each member on each fold, for as long as the time limit allows."""
-        now, trials = time.monotonic(), dict[str, _Trial]()
-        deadline = now + (run.deadline - now) * len(folds) / (len(folds) + _REFIT_COST * refit)
-        for name, plan in tracked(plans.items(), run.title("Trying members")):
-            if trials and time.monotonic() > deadline:
-                left_out = counted(len(plans) - len(trials), "member")
-                notify(f"The time limit left out {left_out}, from {name!r} on.")
-                break
-            learner, start, predictions = self.learner(plan), time.monotonic(), []
-            for done, fold in enumerate(folds, 1):
-                until = start + (deadline - start) * done / len(folds)
-                # An epoch picked on so few rows would be luck, and would flatter the score.
-                seen = fold.without_validation() if few else fold
-                fitted = learner.fit(
-                    contexts(fold), seen, run._replace(verbose=False, deadline=until, trial=refit)
-                )
-                predictions.append(held_out(fitted, fold, run))
-            trials[name] = _Trial(fitted, np.vstack(predictions), time.monotonic() - start)
-        return trials
+    def _try_members(self, race: Race, contexts: Contexts, split: Split) -> Contexts:
+        """Run the race, and return the contexts that its members need."""
+        validated = not race.in_folds and len(split.validation) > 0
+        if race.drops_losers and isinstance(contexts, Deferred):
+            cheap = contexts.unsearched
+            plans = self.plans(cheap(split), split, validated)
+            # The search leaves what these read as it is.
+            first = {n: p for n, p in plans.items() if p.reads == "none" or p.kind == "boosted"}
+            race.enter(first, cheap)
+            if race.is_over or not race.would_gain_from(*contexts.preview(split)):
+                race.enter(plans, cheap)
+                return cheap
+        race.enter(self.plans(contexts(race.folds[0]), split, validated), contexts)
+        return contexts
 
 
 @dataclass(frozen=True, eq=False)
@@ -221,13 +179,10 @@ class FittedBlend:
 
 
 def _standings(
-    task: Task,
-    trials: dict[str, _Trial],
-    outputs: np.ndarray,
-    weights: np.ndarray,
-    truth: np.ndarray,
+    trials: dict[str, Trial], evidence: Evidence, weights: np.ndarray
 ) -> dict[str, dict[str, float]]:
     """Return each member's validation scores, its share of the weight, and its seconds."""
+    task, outputs, truth = evidence.task, evidence.outputs, evidence.targets
     shown = dict.fromkeys([*islice(task.metrics, 2), task.metric])
     if "auc" in task.metrics and task.n_outputs == 2:
         shown["auc"] = None  # The verdict may go by it.

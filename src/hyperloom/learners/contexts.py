@@ -2,16 +2,22 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+import numpy as np
 import scipy.sparse as sp
 
+from hyperloom import disk
+from hyperloom.arrays import Matrix
 from hyperloom.data import Data
 from hyperloom.errors import InputError, counted, notify
 from hyperloom.features import Views
 from hyperloom.hypergraph import Group, Hypergraph
+from hyperloom.learners.blend import Deferred
 from hyperloom.learners.interface import Contexts
 from hyperloom.memory import must_stay_on_disk
+from hyperloom.neighbors.search import NeighborIndex
 from hyperloom.settings.common import HypergraphSettings, NeighborSettings, ViewSettings
 from hyperloom.settings.nodes import AutoSettings, DualViewSettings, GCNSettings
 from hyperloom.structure.built import AttributeGroup, NeighborGroup, Search
@@ -20,9 +26,11 @@ from hyperloom.structure.dual import ATTRIBUTES, STRUCTURE, DualHypergraph
 from hyperloom.structure.fusion import Fusion
 from hyperloom.structure.graph import FittedGraph
 from hyperloom.structure.hypergraph import NOTHING, FittedHypergraph
+from hyperloom.tasks import Split
 
 _SEARCH_SECONDS, _SECONDS_A_CELL = 30, 1e-6
 """A neighbour search that nobody asked for may take either, so that it grows only with the data."""
+_PREVIEW_POINTS, _PREVIEW_QUERIES, _PREVIEW_NEIGHBORS = 12_000, 1_000, 10
 
 
 def usual_k(n_rows: int) -> int:
@@ -71,7 +79,23 @@ def auto_contexts(data: Data, views: Views, settings: AutoSettings, seed: int) -
     sources = replace(
         sources, search=sources.search._replace(seconds=seconds), shared_values=settings.weigh
     )
-    return sources.contexts(settings.weigh)
+    searched = sources.contexts(settings.weigh)
+    asked = settings.structure_views is not None or settings.search == "exact"
+    # Several views are weighed by their neighbours, and so need the search in any case.
+    if asked or len(views.matrices) > 1 or not (names and sources.feature_views):
+        return searched
+    unsearched = replace(sources, structure_views=[]).contexts(settings.weigh)
+    return Deferred(searched, unsearched, partial(_preview, views.join(names), sources.search))
+
+
+def _preview(points: Matrix, search: Search, split: Split) -> tuple[np.ndarray, np.ndarray]:
+    """Return the mean label of some validation rows' nearest training rows, and their places."""
+    known = split.train[:: -(-len(split.train) // _PREVIEW_POINTS)]
+    places = np.arange(0, len(split.validation), -(-len(split.validation) // _PREVIEW_QUERIES))
+    index = NeighborIndex(disk.take(points, known), search.metric)
+    found = index.search(_PREVIEW_NEIGHBORS, disk.take(points, split.validation[places]))
+    totals = found.by_query(len(known)) @ split.task.as_matrix(split.targets[known])
+    return totals / _PREVIEW_NEIGHBORS, places
 
 
 def graph_contexts(data: Data, views: Views, settings: GCNSettings, seed: int) -> Contexts:

@@ -10,9 +10,10 @@ from typing import Any
 import torch
 
 from hyperloom.errors import InputError
-from hyperloom.learners.blend import Blend, FittedBlend, Plan
+from hyperloom.learners.blend import Blend, FittedBlend
 from hyperloom.learners.interface import Fitted, Outputs, Trainer
 from hyperloom.learners.networks.learner import FittedNetwork
+from hyperloom.learners.race import Plan
 from hyperloom.structure.context import NodeContext
 from hyperloom.structure.interface import NewRows
 
@@ -30,7 +31,8 @@ def with_members_that_carry_over(blend: Any) -> Blend:
     """Return the blend of only those members that can answer on another hypergraph."""
 
     def plans(*arguments: Any) -> dict[str, Plan]:
-        return {name: plan for name, plan in blend.plans(*arguments).items() if _carries_over(plan)}
+        found = blend.plans(*arguments).items()
+        return {name: plan._replace(scouts=()) for name, plan in found if _carries_over(plan)}
 
     return replace(blend, plans=plans)
 

@@ -16,38 +16,44 @@ from hyperloom.structure.interface import NewRows
 from hyperloom.structure.probe import Predict, Probe, Replay
 from hyperloom.tasks import Split, Task
 
-_ALPHAS = (0.9, 0.5, 0.99)
+_NEAR_ALPHA, _USUAL_ALPHA, _FAR_ALPHA = 0.5, 0.9, 0.99
+_TOLERANCE = 1e-8
 _ROWS_TO_CHOOSE = 20
-"""With fewer validation rows, the first alpha and the first readout stand."""
+"""With fewer validation rows, the usual alpha and the first readout stand."""
 
 
 @dataclass(frozen=True)
 class SpreadingLearner:
     settings: SpreadingSettings
+    tolerance: float = _TOLERANCE
 
     def fit(self, context: NodeContext, split: Split, run: Run) -> "FittedSpreading":
         task, rows, alpha = split.task, split.validation, self.settings.alpha
         count = None if len(rows) >= _ROWS_TO_CHOOSE else 1
         readouts = task.readouts(split.targets[split.train], self.settings.prior)[:count]
-        ideal, candidates = task.as_matrix(split.targets[rows]), []
-        for reach in _ALPHAS[:count] if alpha == "auto" else [float(alpha)]:
-            scores = _spread(split.seeds(), context, reach, run.device)
-            candidates += [
-                FittedSpreading(context, task, reach, scores, readout, choice)
-                for choice, readout in enumerate(readouts)
-            ]
+        ideal = task.as_matrix(split.targets[rows])
 
         def error(fitted: FittedSpreading) -> float:
             # Rounded, so that among perfect candidates the first stands.
             return np.square(fitted.outputs(run.device, rows).prediction - ideal).sum().round(12)
 
-        return min(candidates, key=error)
+        def spread_by(reach: float) -> FittedSpreading:
+            found = reach, _spread(split.seeds(), context, reach, run.device, self.tolerance)
+            ways = enumerate(readouts)
+            return min((FittedSpreading(context, task, *found, r, i) for i, r in ways), key=error)
+
+        usual = spread_by(_USUAL_ALPHA if alpha == "auto" else float(alpha))
+        if alpha != "auto" or count:
+            return usual
+        near = spread_by(_NEAR_ALPHA)
+        # The longest reach takes the most steps, so it is tried only where a shorter one lost.
+        return near if error(near) < error(usual) else min(usual, spread_by(_FAR_ALPHA), key=error)
 
     def refit(
         self, fitted: "FittedSpreading", context: NodeContext, split: Split, run: Run
     ) -> "FittedSpreading":
         split = split.with_all_training()
-        scores = _spread(split.seeds(), context, fitted.alpha, run.device)
+        scores = _spread(split.seeds(), context, fitted.alpha, run.device, self.tolerance)
         readouts = split.task.readouts(split.targets[split.train], self.settings.prior)
         return replace(fitted, context=context, scores=scores, readout=readouts[fitted.choice])
 
@@ -105,9 +111,13 @@ class FittedSpreading:
 
 
 def _spread(
-    seeds: torch.Tensor, context: NodeContext, alpha: float, device: torch.device
+    seeds: torch.Tensor,
+    context: NodeContext,
+    alpha: float,
+    device: torch.device,
+    tolerance: float = _TOLERANCE,
 ) -> np.ndarray:
     # In float64, since a distant node is decided by values many orders below the seeds.
     seeds = seeds.to(device, torch.float64)
-    scores = spread(seeds, context.structure.operator, alpha, tol=1e-8).clamp_(min=0)
+    scores = spread(seeds, context.structure.operator, alpha, tol=tolerance).clamp_(min=0)
     return (scores / scores.sum(dim=0).clamp_(min=1e-300)).cpu().numpy()

@@ -9,7 +9,7 @@ from scipy.special import softmax
 from sklearn.feature_extraction.text import TfidfTransformer
 
 from hyperloom.arrays import Matrix, dense, reciprocal
-from hyperloom.learners.blend_weights import blend_weights
+from hyperloom.learners.blend_weights import Evidence
 from hyperloom.model import Model
 from hyperloom.ops.smoothing import smoothing_operator
 from hyperloom.structure.weighing import spread_in_folds
@@ -47,7 +47,8 @@ def doubted_labels(model: Model) -> Doubts:
         opinions.append(_by_similar_texts(features[0], labels, n_random, n_classes))
     evidence = model.task.link.outputs(np.stack(opinions))
     some = slice(min(n_random, _ROWS_TO_WEIGH, _CELLS_TO_WEIGH // n_classes))
-    logits = np.tensordot(blend_weights(model.task, evidence[:, some], labels[some]), evidence, 1)
+    weights = Evidence.plain(model.task, evidence[:, some], labels[some]).weights()
+    logits = np.tensordot(weights, evidence, 1)
     logits += _OWN_SAY * model.task.link.outputs(model.rows.outputs.prediction[rows])
 
     doubt = logits.max(axis=1) - logits[np.arange(len(rows)), labels]

@@ -3,8 +3,9 @@
 import re
 from typing import Any
 
-from hyperloom.learners.blend import Blend, Plan
+from hyperloom.learners.blend import Blend
 from hyperloom.learners.interface import Learner
+from hyperloom.learners.race import Plan
 from hyperloom.learners.texts.hypergat import HyperGATLearner
 from hyperloom.learners.texts.svm import SVMLearner
 from hyperloom.settings.texts import AutoTextSettings, HyperGATSettings
