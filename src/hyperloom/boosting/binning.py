@@ -7,7 +7,7 @@ import numpy as np
 from hyperloom.jit import compiled
 
 MOST_BINS = 255
-_SAMPLE_ROWS = 8_192
+_SAMPLE_ROWS, _ROWS_AT_ONCE = 8_192, 1_024
 
 
 class Binned(NamedTuple):
@@ -44,44 +44,40 @@ def _bin(
     bins, usual_bins = np.empty(columns.shape, np.uint8), np.zeros(n_columns, np.int64)
     first_slots = np.zeros(n_columns + 1, np.int64)
     edges = np.empty(n_columns * MOST_BINS, np.float32)
-    own, counts, n_unusual = np.empty(256, np.float32), np.empty(256, np.int64), 0
+    found, n_unusual = np.empty(_ROWS_AT_ONCE, np.int32), 0
     for column in range(n_columns):
-        n_bins = _choose_edges(sample[column], most_bins[column], own)
-        found, values, step = bins[column], columns[column], 1
-        found[:], counts[:] = 0, 0
-        while 2 * step < n_bins:
-            step *= 2
-        # A binary search of all rows in step, so that no branch depends on a value.
-        while step:
-            for row in range(n_rows):
-                found[row] += step * (values[row] > own[np.uint8(found[row] + step - 1)])
-            step //= 2
-        for row in range(n_rows):
-            counts[found[row]] += 1
-        for place in range(n_bins):
-            edges[first_slots[column] + place] = own[place]
-            if counts[place] > counts[usual_bins[column]]:
-                usual_bins[column] = place
-        first_slots[column + 1] = first_slots[column] + n_bins
-        n_unusual += n_rows - counts[usual_bins[column]]
+        own = edges[first_slots[column] :]
+        n_bins, usual = _choose_edges(sample[column], most_bins[column], own)
+        first_slots[column + 1], usual_bins[column] = first_slots[column] + n_bins, usual
+        for first in range(0, n_rows, _ROWS_AT_ONCE):
+            values, out = columns[column, first : first + _ROWS_AT_ONCE], bins[column, first:]
+            found[:] = 0
+            # Every edge is put to every row. Unlike a binary search, that is vectorised.
+            for edge in own[: n_bins - 1]:
+                for row in range(len(values)):
+                    found[row] += values[row] > edge
+            for row in range(len(values)):
+                out[row] = found[row]
+                n_unusual += found[row] != usual
     return bins, first_slots, edges[: first_slots[-1]], usual_bins, n_unusual
 
 
 @compiled()
-def _choose_edges(ascending: np.ndarray, most_bins: int, edges: np.ndarray) -> int:
-    """Fill `edges`, up to infinity, and return the number of bins."""
-    n_rows, n_values, n_edges, last = len(ascending), 1, 0, 0
+def _choose_edges(ascending: np.ndarray, most_bins: int, edges: np.ndarray) -> tuple[int, int]:
+    """Fill `edges`, up to infinity, and return the number of bins and the fullest one."""
+    n_rows, n_values, n_edges, start, due, usual, most = len(ascending), 1, 0, 0, 1, 0, 0
     for row in range(1, n_rows):
         n_values += ascending[row] > ascending[row - 1]
-    edges[:] = np.inf
     for row in range(1, n_rows):
-        below, above, quantile = ascending[row - 1], ascending[row], row * most_bins // n_rows
-        if above > below and (n_values <= most_bins or quantile > last):
-            edges[n_edges] = below + (above - below) / 2
+        below, above = ascending[row - 1], ascending[row]
+        if (n_values <= most_bins or row * most_bins >= due * n_rows) and above > below:
+            middle = np.float32(below + (above - below) / 2)
             # Between two adjacent floats, the middle may round up.
-            edges[n_edges] = edges[n_edges] if edges[n_edges] < above else below
-            n_edges, last = n_edges + 1, quantile
-    return n_edges + 1
+            edges[n_edges] = middle if middle < above else below
+            usual, most = (n_edges, row - start) if row - start > most else (usual, most)
+            n_edges, start, due = n_edges + 1, row, row * most_bins // n_rows + 1
+    edges[n_edges] = np.inf
+    return n_edges + 1, n_edges if n_rows - start > most else usual
 
 
 @compiled()

@@ -49,14 +49,13 @@ class Fusion:
 
     def contexts(self, weigh: bool) -> Callable[[Split], NodeContext]:
         """Return what gives each split a context that is weighed on its training labels alone."""
-        n_sources = max(len(self._judged_alone) + len(self._per_view), len(self.feature_views))
         made: list[tuple[np.ndarray, NodeContext]] = []
 
         def context(split: Split) -> NodeContext:
             for rows, earlier in made:
                 # More labels than plenty would change next to nothing.
                 enough = len(rows) >= min(len(split.train), _PLENTY)
-                if not weigh or n_sources < 2 or (enough and np.isin(rows, split.train).all()):
+                if not weigh or self._n_sources < 2 or (enough and np.isin(rows, split.train).all()):
                     return earlier
             made.append((split.train, self.context(split.without_validation() if weigh else None)))
             return made[-1][1]
@@ -90,6 +89,10 @@ class Fusion:
             hypergraph = _weighed(hypergraph, strengths)
         groups = {name: group for name, (group, _) in built.items()}
         return NodeContext(views, self.feature_views, FittedHypergraph(hypergraph, groups))
+
+    @property
+    def _n_sources(self) -> int:
+        return max(len(self._judged_alone) + len(self._per_view), len(self.feature_views))
 
     @property
     def _given_names(self) -> list[str]:

@@ -119,7 +119,7 @@ def _sources(data: Data, views: Views, labelled: np.ndarray) -> Iterator[Source]
             elif column.kind in ("category", "code", "number", "date"):
                 # Most columns show on a sample that they are amounts, or that their values recur.
                 known, unknown = (values.iloc[rows] for rows in samples)
-                recurs = unknown.isin(known.dropna()).mean() > 2 * _RARELY
+                recurs = unknown.isin(known.dropna().unique()).mean() > 2 * _RARELY
                 if not recurs and not _has_fractions(known):
                     yield Source(column.name, indicators(pd.factorize(values)[0]))
 
