@@ -14,6 +14,7 @@ from hyperloom.data import as_index, ids_of, rows_among
 from hyperloom.errors import InputError, counted, notify
 from hyperloom.features.row import is_row
 from hyperloom.hypergraph import Hypergraph
+from hyperloom.learners.blend import FittedBlend
 from hyperloom.learners.interface import Context, Fitted, Outputs, Validation
 from hyperloom.learners.unreached import Prior
 from hyperloom.persist.files import Content
@@ -125,9 +126,11 @@ class Model:
         usual = np.isclose(self.rows.outputs.prediction, self.trained_on.mean(), rtol=0, atol=1e-12)
         return int(usual.all(axis=1).sum())
 
-    def predict(self, X: Any, hypergraph: Any, no_structure: bool, device: torch.device) -> Outputs:
+    def predict(
+        self, X: Any, hypergraph: Any, no_structure: bool, device: torch.device, embed: bool = False
+    ) -> Outputs:
         """Answer for new rows, each on its own."""
-        return self.answer(self.read(X, hypergraph, no_structure), device)
+        return self.answer(self.read(X, hypergraph, no_structure), device, embed)
 
     def read(self, X: Any, hypergraph: Any, no_structure: bool) -> Any:
         """Check and encode new rows. A hypergraph that holds more nodes gives them their own."""
@@ -170,9 +173,12 @@ class Model:
     def _listed(self) -> ListedGroups:
         return ListedGroups(self.fitted.context.structure, self.link_ids)
 
-    def answer(self, new: Any, device: torch.device) -> Outputs:
-        """Answer for the rows that `read` gave."""
-        outputs = self.fitted.predict(new, device)
+    def answer(self, new: Any, device: torch.device, embed: bool = False) -> Outputs:
+        """Answer for the rows that `read` gave. A blend's embedding needs `embed`."""
+        fitted = self.fitted
+        if isinstance(fitted, FittedBlend) and not embed:
+            fitted = fitted.weighted
+        outputs = fitted.predict(new, device)
         prediction = self.task.adjust(outputs.prediction) if self.task else outputs.prediction
         if self.prior is not None:
             prediction = self.prior.for_new_rows(prediction, new)

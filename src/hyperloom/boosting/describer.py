@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
 
 from hyperloom.arrays import Matrix, entry_rows, reciprocal, rescaled, unit_rows
-from hyperloom.boosting.families import Category, Family, Memberships
+from hyperloom.boosting.families import Category, Family, Memberships, Tables
 from hyperloom.boosting.inputs import Rows
+from hyperloom.boosting.pairs import MOST_PAIRS, Pairs, choose_pairs
 from hyperloom.boosting.state import Stored
 
 _MOST_SPARSE_COLUMNS, _MOST_AVERAGED_COLUMNS = 128, 32
-_MOST_PAIRS, _MOST_PAIR_CELLS = 36, 1 << 23
+_MOST_PAIR_CELLS = 1 << 23
 _MOST_VECTORS, _MOST_VECTOR_CELLS = 128, 1 << 22
 
 
@@ -47,12 +47,12 @@ class Describer(Stored):
             kept = np.argsort(-filled, kind="stable")[:_MOST_SPARSE_COLUMNS]
         common, rare = _split_columns(columns, kept)
         families = tuple(_cleaned(family, fitted=True) for family in families)
-        n_pairs = min(_MOST_PAIRS, _MOST_PAIR_CELLS // (len(common) * n_outputs))
-        paired, pair_keys = _choose_pairs(families, n_pairs)
-        pairs = _pair_families(families, paired, pair_keys)
+        n_pairs = min(MOST_PAIRS, _MOST_PAIR_CELLS // (len(common) * n_outputs))
+        paired, pair_keys = choose_pairs(families, n_pairs)
+        pairs = Pairs(paired, pair_keys).of(families)
         sizes = tuple(family.sizes for family in families + pairs)
 
-        context = [_counts(f, size - 1) for f, size in zip(families + pairs, sizes, strict=True)]
+        context = _Sizes([size - 1 for size in sizes]).around(families + pairs, len(common))
         mean_columns, mean_vectors, spectral = [], [], []
         for family in families:
             if isinstance(family, Category):
@@ -81,8 +81,8 @@ class Describer(Stored):
         """Return new rows, from their columns and their memberships in the fitted hyperedges."""
         common, rare = _split_columns(columns, self.dense_columns)
         families = tuple(_cleaned(family, fitted=False) for family in families)
-        pairs = _pair_families(families, self.paired, self.pair_keys)
-        context = [_counts(f, size) for f, size in zip(families + pairs, self.sizes, strict=True)]
+        pairs = self._pairs.of(families)
+        context = self._sizes.around(families + pairs, len(common))
         spectral = []
         for family, means, vectors in zip(
             families, self.mean_columns, self.mean_vectors, strict=True
@@ -92,6 +92,14 @@ class Describer(Stored):
                 spectral.append(_unit(family.sums(vectors)))
         scaled = (_joined(context, len(common)) - self.centre) / self.scale
         return Rows(common, rare, scaled, _joined(spectral, len(common)), families, pairs)
+
+    @cached_property
+    def _pairs(self) -> Pairs:
+        return Pairs(self.paired, self.pair_keys)
+
+    @cached_property
+    def _sizes(self) -> "_Sizes":
+        return _Sizes(self.sizes)
 
 
 def _split_columns(columns: Matrix, kept: np.ndarray) -> tuple[np.ndarray, sp.csr_array]:
@@ -117,12 +125,27 @@ def _cleaned(family: Family, fitted: bool) -> Family:
     return Memberships(family.kind, matrix)
 
 
-def _counts(family: Family, others: np.ndarray) -> np.ndarray:
-    """Return the mean log size of a row's hyperedges, and how many of them hold other rows."""
-    if isinstance(family, Category):
-        return np.log1p(family.sums(others))[:, None]
-    degrees = family.sums((others > 0) | family.links_rows)
-    return np.column_stack([family.means(np.log1p(others.clip(0))), np.log1p(degrees)])
+class _Sizes:
+    """How many other rows each hyperedge of each family holds."""
+
+    def __init__(self, others: Sequence[np.ndarray]) -> None:
+        self._others = others
+        self._logs = Tables([np.log1p(sizes.clip(0)) for sizes in others]) if others else None
+
+    def around(self, families: Sequence[Family], n_rows: int) -> list[np.ndarray]:
+        """Return the mean log size of each row's hyperedges, and how many hold other rows."""
+        if self._logs is None:
+            return []
+        columns = []
+        for family, others, logs in zip(
+            families, self._others, self._logs.sums(families, n_rows), strict=True
+        ):
+            if isinstance(family, Category):
+                columns.append(logs)
+            else:
+                degrees = family.sums((others > 0) | family.links_rows)
+                columns += [logs * family.shares, np.log1p(degrees)]
+        return [np.array(columns, np.float32).T]
 
 
 def _mean_of_others(family: Memberships, values: np.ndarray) -> np.ndarray:
@@ -147,42 +170,6 @@ def _spectral_vectors(family: Memberships, seed: int) -> np.ndarray:
     from sklearn.utils.extmath import randomized_svd
 
     return row_scale[:, None] * randomized_svd(half, count, n_iter=6, random_state=seed)[0]
-
-
-def _choose_pairs(
-    families: Sequence[Family], most: int
-) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
-    """Pair the categories that have the most values, whose joint effects trees find the hardest."""
-    categories = {i: f for i, f in enumerate(families) if isinstance(f, Category)}
-    widths = {i: category.width for i, category in categories.items()}
-    finest = sorted(widths, key=lambda i: -widths[i])[:_MOST_PAIRS]
-    chosen: dict[tuple[int, int], np.ndarray] = {}
-    for i, j in sorted(combinations(finest, 2), key=lambda pair: -widths[pair[1]]):
-        if len(chosen) == most:
-            break
-        keys = np.unique(_pair_keys(categories[i], categories[j]))
-        keys = keys[keys >= 0]
-        # A pair says nothing new if one category decides the other.
-        if len(keys) > len(np.unique(keys // widths[j])):
-            chosen[i, j] = keys
-    return np.array(list(chosen), np.int64).reshape(-1, 2), tuple(chosen.values())
-
-
-def _pair_keys(first: Category, second: Category) -> np.ndarray:
-    """Return a number for each row's two values, or -1 if it lacks one."""
-    keys = first.codes * np.int64(second.width) + second.codes
-    return np.where(np.minimum(first.codes, second.codes) < 0, -1, keys)
-
-
-def _pair_families(
-    families: Sequence[Any], paired: np.ndarray, pair_keys: Sequence[np.ndarray]
-) -> tuple[Category, ...]:
-    pairs = []
-    for (i, j), known in zip(paired.tolist(), pair_keys, strict=True):
-        keys = _pair_keys(families[i], families[j])
-        places = known[:-1].searchsorted(keys)
-        pairs.append(Category(np.where(known[places] == keys, places, -1), len(known)))
-    return tuple(pairs)
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Hyperedges of one origin, and what rows read from a table with an entry for each of them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Literal, TypeAlias
@@ -33,7 +34,7 @@ class Category:
         found[self._absent] = 0
         return found
 
-    means = unit_sums = sums
+    unit_sums = sums
 
     def totals(self, values: np.ndarray) -> np.ndarray:
         """Return the sum of the values of each hyperedge's members."""
@@ -61,7 +62,7 @@ class Category:
 
 @dataclass(frozen=True)
 class Memberships:
-    """A matrix of rows by hyperedges, with the methods of a `Category`.
+    """A matrix of rows by hyperedges, which is read as a `Category` is.
 
     A row is in any number of "groups". In the other two kinds, hyperedge j stands for row j, and a
     row lists its neighbours: those in an undirected "graph", or its nearest "neighbors".
@@ -85,7 +86,7 @@ class Memberships:
         return self.incidence @ table
 
     def means(self, table: np.ndarray) -> np.ndarray:
-        return (self.sums(table).T * self._shares).T
+        return (self.sums(table).T * self.shares).T
 
     def unit_sums(self, table: np.ndarray) -> np.ndarray:
         """Return the `sums` with each row's memberships scaled to length 1."""
@@ -111,8 +112,32 @@ class Memberships:
         return rescaled(self.members, rows=reciprocal(self.members.sum(axis=1)))
 
     @cached_property
-    def _shares(self) -> np.ndarray:
+    def shares(self) -> np.ndarray:
+        """One over each row's number of hyperedges."""
         return reciprocal(self.incidence.sum(axis=1))
 
 
 Family: TypeAlias = Category | Memberships
+
+
+class Tables:
+    """A table for each of several families. Those of categories are all read in one step."""
+
+    def __init__(self, tables: Sequence[np.ndarray]) -> None:
+        self._starts = np.cumsum([0, *map(len, tables)])
+        # The last entry is that of rows without a value.
+        self._joined = np.concatenate(
+            [*tables, np.zeros((1, *tables[0].shape[1:]))], dtype=np.float32
+        )
+
+    def sums(self, families: Sequence[Family], n_rows: int) -> np.ndarray:
+        """Return each family's `sums` of its table, one after the other."""
+        nowhere = np.full(n_rows, -1)
+        codes = np.array([f.codes if isinstance(f, Category) else nowhere for f in families])
+        found = self._joined.take(np.where(codes < 0, -1, codes + self._starts[:-1, None]), axis=0)
+        for place, family in enumerate(families):
+            if isinstance(family, Memberships):
+                found[place] = family.sums(
+                    self._joined[self._starts[place] : self._starts[place + 1]]
+                )
+        return found

@@ -14,7 +14,8 @@ class Stored:
     def state(self) -> dict[str, np.ndarray]:
         """Return the arrays that `from_state` needs."""
         state = {}
-        for name, value in vars(self).items():
+        for name in get_type_hints(type(self)):
+            value = getattr(self, name)
             if isinstance(value, np.ndarray):
                 state[name] = np.ascontiguousarray(value)
             else:

@@ -1,10 +1,11 @@
 """The mean label around each row, for each family of hyperedges."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from hyperloom.boosting.families import Family, Memberships
+from hyperloom.boosting.families import Family, Memberships, Tables
 from hyperloom.boosting.inputs import Labels, Rows
 from hyperloom.boosting.state import Stored
 
@@ -41,12 +42,16 @@ class LabelStatistics(Stored):
     def predict(self, rows: Rows) -> np.ndarray:
         """Return the statistics of rows whose labels were not used."""
         readings = [(f, step) for f in rows.families + rows.pairs for step in _STEPS[f.kind]]
-        found = np.empty((len(readings), len(rows), len(self.prior) + 1), np.float32)
-        for sums, (family, _), table in zip(found, readings, self.tables, strict=True):
-            sums[:] = family.sums(table)
+        if not readings:
+            return np.empty((len(rows), len(self.prior) + 1, 0), np.float32)
+        found = self._joined.sums([family for family, _ in readings], len(rows))
         shrinkages = [_FIRST_SHRINKAGE if step == 1 else _LATER_SHRINKAGE for _, step in readings]
         found[:, :, :-1] /= found[:, :, -1:] + np.float32(shrinkages)[:, None, None]
         return found.transpose(1, 2, 0)
+
+    @cached_property
+    def _joined(self) -> Tables:
+        return Tables(self.tables)
 
 
 def _spread(seeds: np.ndarray, family: Family) -> list[np.ndarray]:

@@ -111,7 +111,7 @@ class Estimator(BaseEstimator, Settings):
         """
         if separate:
             return separate_embedding(*self._separate(X, hypergraph, no_structure))
-        return self._outputs(X, hypergraph, no_structure).embedding
+        return self._outputs(X, hypergraph, no_structure, embed=True).embedding
 
     def similar(
         self,
@@ -136,7 +136,7 @@ class Estimator(BaseEstimator, Settings):
         check_count(k, "k")
         if is_new_row(id, X, hypergraph):
             new, device = self._read_one(X, hypergraph, no_structure)
-            (vector,) = self.model_.answer(new, device).embedding
+            (vector,) = self.model_.answer(new, device, embed=True).embedding
             rows, cosines = most_similar(self.embedding_, vector, k, "the new row")
         else:
             row = position_of(id, self.nodes_)
@@ -171,10 +171,12 @@ class Estimator(BaseEstimator, Settings):
         with explaining_exhaustion(), seeded(run.seed):
             yield
 
-    def _outputs(self, X: Any, hypergraph: Any = None, no_structure: bool = False) -> Outputs:
+    def _outputs(
+        self, X: Any, hypergraph: Any = None, no_structure: bool = False, embed: bool = False
+    ) -> Outputs:
         check_is_fitted(self)
         with encoding_on(device := resolve_device(self.device), self.verbose):
-            return self.model_.predict(X, hypergraph, no_structure, device)
+            return self.model_.predict(X, hypergraph, no_structure, device, embed)
 
     def _read_one(self, X: Any, hypergraph: Any, no_structure: bool) -> tuple[Any, Any]:
         """Return one new row as the model reads it, and the device."""

@@ -357,8 +357,10 @@ class TextPredictor(Predictor, TextSettings):
         context = TextContext(inputs, self.stemmer)
         return lambda _: context, inputs
 
-    def _outputs(self, X: Any, hypergraph: Any = None, no_structure: bool = False) -> Outputs:
-        return self._count_blanks(super()._outputs(X, hypergraph, no_structure))
+    def _outputs(
+        self, X: Any, hypergraph: Any = None, no_structure: bool = False, embed: bool = False
+    ) -> Outputs:
+        return self._count_blanks(super()._outputs(X, hypergraph, no_structure, embed))
 
     def _count_blanks(self, outputs: Outputs) -> Outputs:
         default = self.model_.predict([""], None, False, resolve_device(self.device)).prediction

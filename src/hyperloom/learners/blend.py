@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
@@ -141,6 +141,12 @@ class FittedBlend:
 
     def predict(self, new: Any, device: torch.device) -> Outputs:
         return self._blended({n: member.predict(new, device) for n, member in self.members.items()})
+
+    @cached_property
+    def weighted(self) -> "FittedBlend":
+        """The blend that predicts the same, without an embedder that has no weight."""
+        members = {name: self.members[name] for name in self.weights}
+        return replace(self, members=members, embedder=next(iter(members)))
 
     def replay(self, probe: Probe, device: torch.device) -> Replay:
         replays = {name: self.members[name].replay(probe, device) for name in self.weights}

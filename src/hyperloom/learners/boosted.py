@@ -4,26 +4,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import scipy.sparse as sp
 import torch
 
 from hyperloom import boosting
-from hyperloom.arrays import Matrix, dense, entry_rows, reciprocal
+from hyperloom.arrays import Matrix, dense, reciprocal
 from hyperloom.boosting import (
     Booster,
-    Category,
     Describer,
-    Family,
-    Memberships,
     ResidualPropagation,
     Rows,
 )
-from hyperloom.features import Views
 from hyperloom.hypergraph import Group
 from hyperloom.learners.interface import Outputs, Run, Summary
+from hyperloom.learners.tree_inputs import TreeInputs
 from hyperloom.structure.context import NodeContext
 from hyperloom.structure.interface import NewRows
 from hyperloom.structure.probe import Probe, Replay
@@ -33,8 +29,6 @@ from hyperloom.tasks import Split, Task
 _FOLDS, _TRIAL_FOLDS = 5, 3
 """A model that only serves to weigh the member can do with fewer."""
 _MANY_EXAMPLES, _MODELS = (5_000, 20_000), {_FOLDS: (5, 4, 2), _TRIAL_FOLDS: (3, 2, 1)}
-_described: WeakKeyDictionary[Any, dict[Any, tuple[Describer, Rows]]] = WeakKeyDictionary()
-"""Rows are described without labels, so all folds and members of a fit share that."""
 
 
 @dataclass(frozen=True)
@@ -56,11 +50,12 @@ class BoostedLearner:
     def restore(self, state: dict[str, Any], context: NodeContext, task: Task) -> "FittedBoosted":
         residuals = state["residuals"] and ResidualPropagation.from_state(state["residuals"])
         parts = Describer.from_state(state["describer"]), Booster.from_state(state["booster"])
-        return FittedBoosted(context, task, self.labels_as_inputs, *parts, residuals)
+        return FittedBoosted(TreeInputs(context, self.labels_as_inputs), task, *parts, residuals)
 
     def _fit(self, context: NodeContext, split: Split, run: Run) -> "FittedBoosted":
         n_folds = _TRIAL_FOLDS if run.trial else _FOLDS
-        describer, rows = _describe(context, split.task.n_outputs, self.labels_as_inputs)
+        inputs = TreeInputs(context, self.labels_as_inputs)
+        describer, rows = inputs.fitted(split.task.n_outputs)
         labels = _labels(split, n_folds, run.seed)
         limits = (run.seed, run.deadline, self.labels_as_inputs, self.rounds, self.greedy)
         # More labels steady each fold's trees, so that fewer of them need to be averaged.
@@ -71,24 +66,24 @@ class BoostedLearner:
             residuals, corrections = ResidualPropagation.fit(rows, labels, found)
             found = found + corrections
         own = (labels.held_out, found)
-        return FittedBoosted(
-            context, split.task, self.labels_as_inputs, describer, booster, residuals, own
-        )
+        return FittedBoosted(inputs, split.task, describer, booster, residuals, own)
 
 
 @dataclass(frozen=True, eq=False)
 class FittedBoosted:
     """Its embedding is its prediction."""
 
-    context: NodeContext
+    inputs: TreeInputs
     task: Task
-    faint_codes: bool
-    """Whether whole numbers that look like quantities are read as categories too."""
     describer: Describer
     booster: Booster
     residuals: ResidualPropagation | None
     out_of_fold: tuple[np.ndarray, np.ndarray] | None = None
     """Training rows and their predictions. The whole model would read those rows' own labels."""
+
+    @property
+    def context(self) -> NodeContext:
+        return self.inputs.context
 
     @property
     def summary(self) -> Summary:
@@ -105,7 +100,7 @@ class FittedBoosted:
         return Outputs(prediction[rows], prediction[rows].astype(np.float32))
 
     def predict(self, new: NewRows, device: torch.device) -> Outputs:
-        columns = _columns(self.context, new.matrices, new.n_rows)
+        columns = self.inputs.columns(new.matrices, new.n_rows)
         prediction = self._answer(columns, new.memberships)
         return Outputs(prediction, prediction.astype(np.float32))
 
@@ -115,7 +110,7 @@ class FittedBoosted:
             others = split._replace(train=split.train[split.train != probe.row])
             booster = self.booster.reading(self._rows, _labels(others, 2, 0))
             model = replace(self, booster=booster)
-        cells = sp.csr_array(_columns(context, probe.views.matrices, 1))
+        cells = sp.csr_array(self.inputs.columns(probe.views.matrices, 1))
         cells.eliminate_zeros()
 
         def replay(variants: Variants) -> np.ndarray:
@@ -135,8 +130,7 @@ class FittedBoosted:
         }
 
     def _answer(self, columns: Matrix, memberships: Mapping[str, sp.csr_array]) -> np.ndarray:
-        inputs = _inputs(self.context, columns, memberships, self.faint_codes)
-        return self._predict(self.describer.describe(*inputs))
+        return self._predict(self.describer.describe(*self.inputs.read(columns, memberships)))
 
     def _predict(self, rows: Rows) -> np.ndarray:
         found = self.booster.predict(rows)
@@ -144,68 +138,7 @@ class FittedBoosted:
 
     @cached_property
     def _rows(self) -> Rows:
-        return _describe(self.context, self.task.n_outputs, self.faint_codes)[1]
-
-
-def _describe(context: NodeContext, n_outputs: int, faint_codes: bool) -> tuple[Describer, Rows]:
-    structure, views = context.structure, context.views
-    # Views that differ only in their weights share their encoders.
-    owner = views.encoders[context.feature_views[0]] if context.feature_views else structure
-    found = _described.setdefault(owner, {})
-    key = bool(structure.given_groups), faint_codes and any(f.faint for f in views.families())
-    if key not in found:
-        columns = _columns(context, views.matrices, context.n_rows)
-        incidence = structure.hypergraph.incidence()
-        memberships = {group.name: incidence[:, group.span] for group in structure.given_groups}
-        found[key] = Describer.fit(*_inputs(context, columns, memberships, faint_codes), n_outputs)
-    return found[key]
-
-
-def _columns(context: NodeContext, matrices: Mapping[str, Matrix], n_rows: int) -> Matrix:
-    """Return the features side by side, with numbers standardised and views unweighed."""
-    views: Views = context.views
-    parts = [matrices[name] / views.encoders[name].gain for name in context.feature_views]
-    if len(parts) == 1:
-        return parts[0]
-    if any(map(sp.issparse, parts)):
-        return sp.hstack([sp.csr_array(part) for part in parts], format="csr")
-    return np.hstack([np.empty((n_rows, 0), np.float32), *parts])
-
-
-def _inputs(
-    context: NodeContext,
-    columns: Matrix,
-    memberships: Mapping[str, sp.csr_array],
-    faint_codes: bool,
-) -> tuple[Matrix, list[Family]]:
-    """Return the columns to read, and the hyperedges of each column and of each given group."""
-    widths = [context.views.matrices[name].shape[1] for name in context.feature_views]
-    starts = dict(zip(context.feature_views, np.cumsum([0, *widths]), strict=False))
-    own = [family for family in context.views.families() if family.view in starts]
-    # The family that each column marks, or else one past the last, and its place in that family.
-    family_of, place = np.full(columns.shape[1], len(own)), np.zeros(columns.shape[1], int)
-    for number, (view, _, _, span, _) in enumerate(own):
-        family_of[starts[view] :][span] = number
-        place[starts[view] :][span] = np.arange(span.stop - span.start)
-    codes = np.full((len(own) + 1, columns.shape[0]), -1, np.int32)
-    if own:
-        cells = sp.csr_array(columns)
-        rows, marked = entry_rows(cells)[cells.data > 0], cells.indices[cells.data > 0]
-        codes[family_of[marked], rows] = place[marked]
-
-    families, read = list[Family](), np.ones(columns.shape[1], bool)
-    for number, (_, _, kind, span, faint) in enumerate(own):
-        if faint and not faint_codes:
-            read[family_of == number] = False
-        elif kind == "list":
-            families.append(
-                Memberships("groups", sp.csr_array(columns[:, family_of == number] > 0))
-            )
-        else:
-            families.append(Category(codes[number], span.stop - span.start))
-    for group in context.structure.given_groups:
-        families.append(Memberships("graph" if group.graph else "groups", memberships[group.name]))
-    return columns if read.all() else columns[:, read], families
+        return self.inputs.fitted(self.task.n_outputs)[1]
 
 
 def _labels(split: Split, n_folds: int, seed: int) -> boosting.Labels:

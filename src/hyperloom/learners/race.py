@@ -20,7 +20,7 @@ _ENOUGH_ROWS, _FOLDS = 150, 5
 """With fewer validation rows than this, further folds of the labels are held out in turn."""
 _ENOUGH_ROWS_IN_UNITS = 1_500
 """Rows that are held out together count as one, up to this many rows in all."""
-_RACE_TRAINING, _RACE_VALIDATION = 2_500, 400
+_RACE_TRAINING, _RACE_VALIDATION = 2_000, 400
 _PROMISING, _WORTH_KEEPING = 0.005, 0.001
 """The `Evidence.gain` for which a costly member is tried, and that for which any one is kept."""
 

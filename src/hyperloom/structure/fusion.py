@@ -55,7 +55,11 @@ class Fusion:
             for rows, earlier in made:
                 # More labels than plenty would change next to nothing.
                 enough = len(rows) >= min(len(split.train), _PLENTY)
-                if not weigh or self._n_sources < 2 or (enough and np.isin(rows, split.train).all()):
+                if (
+                    not weigh
+                    or self._n_sources < 2
+                    or (enough and np.isin(rows, split.train).all())
+                ):
                     return earlier
             made.append((split.train, self.context(split.without_validation() if weigh else None)))
             return made[-1][1]

@@ -75,7 +75,9 @@ def fit_on_earlier_rows(
     X, hypergraph = _take(inputs, rows, as_new=True)
     # New groups and categories are to be expected of later rows.
     with warnings.catch_warnings(action="ignore", category=Notice):
-        outputs = model.model_.predict(X, hypergraph, False, resolve_device(model.device))
+        outputs = model.model_.predict(
+            X, hypergraph, False, resolve_device(model.device), embed=True
+        )
         read = model.model_.context.read(X, hypergraph, False) if is_test.any() else None
     order = np.concatenate([fitted, rows])
     units = None if keywords["groups"] is None else read_units(keywords["groups"], data)[1][order]
