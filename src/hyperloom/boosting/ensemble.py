@@ -42,7 +42,7 @@ def grow(
         own = weights if weights[held].any() and weights[~held].any() else np.ones(len(y))
         mean = (own[~held] @ y[~held] + 0.5 * binary) / (own[~held].sum() + binary or 1)
         start, count = float(logit(mean) if binary else mean), int((~held).sum())
-        sample_size = min(0.8 * count, 4_000 + 0.2 * count)
+        sample_size = min(1.6 * count, 8_000 + 0.3 * count)
         growth = Growth(binary, rounds, _PATIENCE, rate, leaves, column_share, sample_size)
         if deadline < math.inf and rounds > _TIMED_ROUNDS:
             before = time.monotonic()
