@@ -71,20 +71,26 @@ def catboost(task, x, y, new):
     return model.predict(new) if task == "number" else model.predict_proba(new)
 
 
+def as_targets(task, y):
+    return y if task == "number" else pd.Series(pd.factorize(y, sort=True)[0], dtype=float)
+
+
+def score(task, truth, found, known):
+    """Return R², or the mean AUC of the classes that are among the `known` labels."""
+    if task == "number":
+        return 100 * r2_score(truth, found)
+    return 100 * roc_auc_score(truth.to_numpy()[:, None] == np.unique(known.dropna()), found)
+
+
 def run(contender, task, table, label, share):
-    """Return the score of the rows that were not fitted: R², or the mean AUC of the classes."""
+    """Return the score of the rows that were not fitted."""
     table = table[: FITTED + MOST_TESTED]
-    x, y = table.drop(columns=label), table[label]
-    y = y if task == "number" else pd.Series(pd.factorize(y, sort=True)[0], dtype=float)
-    known, truth = y[:FITTED].where(np.arange(FITTED) < share * FITTED), y[FITTED:].to_numpy()
-    start = time.process_time()
+    x, y = table.drop(columns=label), as_targets(task, table[label])
+    known, start = y[:FITTED].where(np.arange(FITTED) < share * FITTED), time.process_time()
     with warnings.catch_warnings(action="ignore"):
         found = contender(task, x[:FITTED], known, x[FITTED:])
     seconds = time.process_time() - start
-    if task == "number":
-        return {"score": 100 * r2_score(truth, found), "seconds": seconds}
-    seen = truth[:, None] == np.unique(known.dropna())
-    return {"score": 100 * roc_auc_score(seen, found), "seconds": seconds}
+    return {"score": score(task, y[FITTED:], found, known), "seconds": seconds}
 
 
 if __name__ == "__main__":

@@ -11,7 +11,8 @@ import numpy as np
 import scipy.linalg  # noqa: F401  (It loads a second BLAS, which `_blas` must find.)
 from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 @cache

@@ -97,7 +97,11 @@ def test_the_stored_forest_votes_as_scikit_learns():
     x, split = X.astype(np.float32), split_of(Y, np.arange(200), VALIDATION[:0])
     stored = Forest.fit(x, split, Run(7, None))
     forest = ExtraTreesClassifier(
-        max_leaf_nodes=1000, min_samples_leaf=2, max_features=min(32, x.shape[1]), random_state=7
+        96,
+        max_leaf_nodes=1000,
+        min_samples_leaf=2,
+        max_features=min(32, x.shape[1]),
+        random_state=7,
     )
     expected = forest.fit(x[:200], Y[:200]).predict_proba(x[200:])
     assert_allclose(stored.predict(x[200:], split.task), expected, atol=1e-6)

@@ -33,7 +33,7 @@ PAIRS = hl.Hypergraph.from_incidence(sp.csr_array(np.eye(2)[SIDES]))
 def test_estimators_approximate_large_searches_and_say_so(kind, hypergraph, monkeypatch):
     monkeypatch.setattr(approximate, "HUGE_SEARCH", 10**9)
     with pytest.warns(hl.Notice, match=r"3,000 rows approximately: the recall is (0\.9[5-9]|1)"):
-        kind(epochs=2).fit(SURFACE, SIDES, hypergraph)
+        kind(epochs=2).fit(SURFACE, hide(SIDES, 2), hypergraph)
 
 
 def test_the_keyword_keeps_a_search_exact(monkeypatch):

@@ -54,8 +54,8 @@ def boost(
     seed: tuple[int, ...],
 ) -> Grown:
     """Return the trees up to the best loss on the rows `held`, which they do not learn from."""
-    steps = np.full((3, growth.rounds, growth.leaves - 1), -1)
-    grown = Grown(*steps, np.zeros((growth.rounds, growth.leaves)))
+    parents, columns, last_bins = np.full((3, growth.rounds, growth.leaves - 1), -1)
+    grown = Grown(parents, columns, last_bins, np.zeros((growth.rounds, growth.leaves)))
     # Every sample is a window on this one draw.
     draws = np.random.default_rng(seed).random(2 * max(len(y), len(data.bins)) + 1_000, np.float32)
     learning, watching = (np.float32(weights * part) for part in (~held, held))
@@ -244,7 +244,7 @@ def _partition(rows: np.ndarray, bins: np.ndarray, last_bin: int, spare: np.ndar
         n_left, n_right = n_left + np.uint64(1) - right, n_right + right
     for place in range(n_right):
         rows[n_left + np.uint64(place)] = spare[place]
-    return np.int64(n_left)
+    return int(n_left)
 
 
 @compiled()
@@ -303,4 +303,4 @@ def _best_split(
             found = max(found, key if allowed else np.int32(0))
         if found > best:
             best, best_column = found, column
-    return np.int32(best & -256).view(np.float32), best_column, 255 - (best & 255)
+    return np.int32(best & -256).view(np.float32), best_column, int(255 - (best & 255))

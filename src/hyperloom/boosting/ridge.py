@@ -58,10 +58,8 @@ class Ridge(Stored):
         centre, roots = weights @ x / len(x), np.sqrt(weights)[:, None]
         x -= centre
         x *= roots
-        y, sparse = (
-            np.float32(roots * (labels.values[known] - prior)),
-            rescaled(sparse, roots[:, 0]),
-        )
+        y = (roots * (labels.values[known] - prior)).astype(np.float32)
+        sparse = rescaled(sparse, roots[:, 0])
         # The dense weights are eliminated exactly, which leaves an easy system for the sparse ones.
         inverse = np.linalg.inv(x.T @ x + _PENALTY * np.eye(x.shape[1]))
         transposed = sparse.T

@@ -46,7 +46,7 @@ class LabelStatistics(Stored):
             return np.empty((len(rows), len(self.prior) + 1, 0), np.float32)
         found = self._joined.sums([family for family, _ in readings], len(rows))
         shrinkages = [_FIRST_SHRINKAGE if step == 1 else _LATER_SHRINKAGE for _, step in readings]
-        found[:, :, :-1] /= found[:, :, -1:] + np.float32(shrinkages)[:, None, None]
+        found[:, :, :-1] /= found[:, :, -1:] + np.array(shrinkages, np.float32)[:, None, None]
         return found.transpose(1, 2, 0)
 
     @cached_property

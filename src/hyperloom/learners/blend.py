@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -29,8 +29,11 @@ from hyperloom.tasks.scores import scores_of
 from hyperloom.text.explanation import Credit
 from hyperloom.text.grams import Reading
 
+_SPARED_SEARCH = ("similar rows", "not used, because they did not improve the answers on a sample")
 
-class Deferred(NamedTuple):
+
+@dataclass(frozen=True)
+class Deferred:
     """`Contexts` whose search for similar rows can wait until a sample shows it to be of use."""
 
     searched: Contexts
@@ -52,7 +55,7 @@ class Blend:
 
     def train(self, contexts: Contexts, split: Split, run: Run) -> tuple["FittedBlend", Validation]:
         race, task = Race(self.learner, split, run), split.task
-        contexts = self._try_members(race, contexts, split)
+        contexts, spared = self._try_members(race, contexts, split)
         trials, evidence, weights = race.trials, race.evidence(), race.weights()
         standings = _standings(trials, evidence, weights)
         embedder = max(reversed(trials), key=lambda n: _rank(trials[n].fitted, standings[n]))
@@ -72,7 +75,9 @@ class Blend:
                 members[name] = learner.refit(members[name], context, split, quiet)
         plans = {name: trial.plan for name, trial in trials.items()}
         n_epochs = sum(trial.fitted.summary.n_epochs for trial in trials.values())
-        fitted = FittedBlend(context, task, members, plans, kept, embedder, standings, n_epochs)
+        fitted = FittedBlend(
+            context, task, members, plans, kept, embedder, standings, n_epochs, spared
+        )
 
         parts, ablation = split.parts(race.rows), None
         prediction = evidence.cross_validated(parts)
@@ -89,10 +94,10 @@ class Blend:
             for name, member in state["members"].items()
         }
         facts = (state["weights"], state["embedder"], state["standings"], state["n_epochs"])
-        return FittedBlend(context, task, members, plans, *facts)
+        return FittedBlend(context, task, members, plans, *facts, state.get("spared_search", False))
 
-    def _try_members(self, race: Race, contexts: Contexts, split: Split) -> Contexts:
-        """Run the race, and return the contexts that its members need."""
+    def _try_members(self, race: Race, contexts: Contexts, split: Split) -> tuple[Contexts, bool]:
+        """Run the race. Return the contexts to go on with, and if a sample spared their search."""
         validated = not race.in_folds and len(split.validation) > 0
         if race.drops_losers and isinstance(contexts, Deferred):
             cheap = contexts.unsearched
@@ -100,11 +105,12 @@ class Blend:
             # The search leaves what these read as it is.
             first = {n: p for n, p in plans.items() if p.reads == "none" or p.kind == "boosted"}
             race.enter(first, cheap)
-            if race.is_over or not race.would_gain_from(*contexts.preview(split)):
+            useless = not race.would_gain_from(*contexts.preview(split))
+            if useless or race.is_over:
                 race.enter(plans, cheap)
-                return cheap
+                return cheap, useless
         race.enter(self.plans(contexts(race.folds[0]), split, validated), contexts)
-        return contexts
+        return contexts, False
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,6 +126,8 @@ class FittedBlend:
     embedder: str
     standings: Mapping[str, Mapping[str, float]]
     n_epochs: int
+    spared_search: bool = False
+    """Whether a sample showed that similar rows would not help."""
 
     @cached_property
     def summary(self) -> Summary:
@@ -132,6 +140,7 @@ class FittedBlend:
             members=self.standings,
             plain_members=[name for name, plan in self.plans.items() if plan.reads == "none"],
             member_sources={name: plan.sources for name, plan in self.plans.items()},
+            notes=[_SPARED_SEARCH] * self.spared_search,
         )
 
     def outputs(self, device: torch.device, rows: np.ndarray | None = None) -> Outputs:
@@ -177,6 +186,7 @@ class FittedBlend:
             "embedder": self.embedder,
             "standings": self.standings,
             "n_epochs": self.n_epochs,
+            "spared_search": self.spared_search,
         }
 
     def _blended(self, outputs: Mapping[str, Outputs]) -> Outputs:

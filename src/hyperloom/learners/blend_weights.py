@@ -44,7 +44,7 @@ class Evidence:
         outputs = np.concatenate([self.outputs, self.task.link.outputs(prediction)[None]])
         return replace(self, outputs=outputs, prior=np.append(self.prior, 1))
 
-    def weights(self, least_gain: float | None = None) -> np.ndarray:
+    def weights(self, least_gain: float = 0) -> np.ndarray:
         """Return the weights, none negative, with the least squared error (or Brier score).
 
         Their sum is free, and is the temperature that calibrates the blend. With `least_gain`,
@@ -54,7 +54,7 @@ class Evidence:
         # A member of next to no weight is not worth training again, storing and running.
         kept = np.flatnonzero(found >= min(_NEGLIGIBLE * found.sum(), found.max()))
         rest = self if len(kept) == len(found) else self.of(kept)
-        for member in kept[found[kept].argsort()[:-1]] if least_gain is not None else ():
+        for member in kept[found[kept].argsort()[:-1]] if least_gain else ():
             fewer = self.of(kept[kept != member])
             if rest._lead_over(fewer) < least_gain:
                 kept, rest = kept[kept != member], fewer

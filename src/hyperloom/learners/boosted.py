@@ -28,7 +28,9 @@ from hyperloom.tasks import Split, Task
 
 _FOLDS, _TRIAL_FOLDS = 5, 3
 """A model that only serves to weigh the member can do with fewer."""
-_MANY_EXAMPLES, _MODELS = (5_000, 20_000, 100_000), {_FOLDS: (5, 5, 4, 2), _TRIAL_FOLDS: (3, 2, 2, 1)}
+_MANY_EXAMPLES = (5_000, 20_000, 100_000)
+_MODELS = {_FOLDS: (5, 5, 4, 2), _TRIAL_FOLDS: (3, 2, 2, 1)}
+"""How many folds get trees of their own, up to each of those sizes and beyond the last."""
 
 
 @dataclass(frozen=True)

@@ -80,7 +80,7 @@ def auto_contexts(data: Data, views: Views, settings: AutoSettings, seed: int) -
         sources, search=sources.search._replace(seconds=seconds), shared_values=settings.weigh
     )
     searched = sources.contexts(settings.weigh)
-    asked = settings.structure_views is not None or settings.search == "exact"
+    asked = settings.structure_views is not None or settings.search != "auto"
     # Several views are weighed by their neighbours, and so need the search in any case.
     if asked or len(views.matrices) > 1 or not (names and sources.feature_views):
         return searched

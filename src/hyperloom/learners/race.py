@@ -78,7 +78,7 @@ class Race:
     def enter(self, plans: Mapping[str, Plan], contexts: Contexts) -> None:
         """Try each member that is new, for as long as the time limit allows."""
         waiting = [name for name in plans if name not in self.trials]
-        for place, name in enumerate(tracked(waiting, self._title)):
+        for place, name in enumerate(tracked(waiting, self._title if waiting else None)):
             if self.trials and self.is_over:
                 left_out = counted(len(waiting) - place, "member")
                 notify(f"The time limit left out {left_out}, from {name!r} on.")
@@ -97,7 +97,7 @@ class Race:
 
     def weights(self) -> np.ndarray:
         """Return the members' weights. In a race, one that the others can replace gets none."""
-        return self.evidence().weights(_WORTH_KEEPING if self.drops_losers else None)
+        return self.evidence().weights(_WORTH_KEEPING if self.drops_losers else 0)
 
     def evidence(self) -> Evidence:
         split, task = self._split, self._split.task

@@ -33,7 +33,7 @@ def how_read(model: "Model", roles: Mapping[str, str], repairs: list[str]) -> Re
     encoders = {} if model.reads_texts else model.context.views.given
     notes = [*map(list, model.fitted.summary.notes)]
     numbered = [NO_IDS] * ("id" not in roles.values())
-    groups = {"Words": notes} if model.reads_texts else {"Groups": _structure(model)}
+    groups = {"Words": notes} if model.reads_texts else {"Groups": _structure(model) + notes}
     return {
         "Columns": numbered + _columns(roles, encoders) + _pretrained(model),
         "Repairs": [[line] for line in (*repairs, *_filled_gaps(encoders))],
@@ -82,6 +82,8 @@ def _filled_gaps(encoders: Mapping[str, Encoder]) -> list[str]:
 
 
 def _structure(model: "Model") -> list[list[str]]:
+    if not model.context.structure.has_hyperedges:
+        return [["given", "none"]]
     groups = wording.weighted_groups(model).values()
     rows = [
         [title, what + f", {share:.0%} of a row's links" * (len(groups) > 1)]
