@@ -1,14 +1,16 @@
 """Time every command and every estimator method, on generated inputs.
 
-python benchmarks/commands.py commands ROWS FOLDER [PART | JOB ...]
+python benchmarks/commands.py commands ROWS FOLDER [PART | JOB ...] [against=CHECKOUT]
     Whole processes. The inputs and results stay in FOLDER, so that a later run can time a job
-    that needs an earlier one's result. The parts are start, files, auto, hgnn, embed and texts.
+    that needs an earlier one's result. The parts are the keys of `PARTS`. With `against`, another
+    checkout runs each job too.
 
 python benchmarks/commands.py methods ROWS [MODEL ...] [KEY=VALUE ...]
     Python calls with the libraries already loaded. All but `fit` and `save` go through a loaded
     model, and "many" is a tenth of ROWS. A keyword goes to the models that have it.
 """
 
+import os
 import re
 import statistics
 import subprocess
@@ -56,6 +58,15 @@ PARTS = {
         "hgnn-fit": f"fit {TABLE} --label plan --model hgnn --out hgnn --force",
         **answering("hgnn"),
     },
+    "tasks": {
+        "number-fit": f"fit {TABLE} --label use_9 --task number --out number --force",
+        "tags-fit": f"fit {TABLE} --label plan --task tags --out tags --force",
+    },
+    "recommend": {
+        "recommend-fit": "recommend --members members.csv --out next --force",
+        "recommend-explain": f"explain next {ROW}",
+    },
+    "cluster": {"cluster-fit": f"cluster {TABLE} --ignore plan --out clusters --force"},
     "embed": {
         "embed-fit": f"embed {TABLE} --ignore plan --out vectors --force",
         "similar": f"similar vectors {ROW}",
@@ -83,23 +94,39 @@ def write_inputs(n_rows, folder, texts):
         members.to_csv(folder / f"{prefix}members.csv", index=False)
 
 
-def time_commands(n_rows, folder, *names):
-    folder = Path(folder) / str(n_rows)
-    folder.mkdir(parents=True, exist_ok=True)
-    print("| Job | Process, s | Of which the fit, s |\n|---|---|---|")
+def run(arguments, folder, checkout=None):
+    """Return the seconds of a Python process, and of the fit that it reports, or its error."""
+    variables = os.environ | ({"PYTHONPATH": str(checkout / "src")} if checkout else {})
+    start, command = time.perf_counter(), [sys.executable, *arguments]
+    done = subprocess.run(
+        command, cwd=folder, env=variables, capture_output=True, text=True, check=False
+    )
+    took, fit = time.perf_counter() - start, re.search(r"([\d.]+) s\)", done.stdout)
+    return done.stderr if done.returncode else (took, fit[1] if fit else "")
+
+
+def time_commands(n_rows, folder, *arguments):
+    names = [argument for argument in arguments if "=" not in argument]
+    against = keywords([argument for argument in arguments if "=" in argument]).get("against")
+    own, other = Path(folder, str(n_rows)), Path(folder, f"{n_rows}-against")
+    print("| Job | Process, s | Of which the fit, s | The other's, s | Its fit, s | Ratio |")
+    print("|---" * 6 + f"|\n| import torch | {run(['-c', 'import torch'], None)[0]:.2f} | | | | |")
     for part, jobs in PARTS.items():
         for job, line in jobs.items():
             if names and part not in names and job not in names:
                 continue
-            write_inputs(n_rows, folder, texts=part == "texts")
-            command = [sys.executable, "-m", "hyperloom", *line.split()]
-            start = time.perf_counter()
-            done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-            took = time.perf_counter() - start
-            if done.returncode:
-                sys.exit(done.stderr)
-            fit = re.search(r"([\d.]+) s\)", done.stdout)
-            print(f"| {job} | {took:.2f} | {fit[1] if fit else ''} |", flush=True)
+            for place in (own, other) if against else (own,):
+                place.mkdir(parents=True, exist_ok=True)
+                write_inputs(n_rows, place, texts=part == "texts")
+            command = ["-m", "hyperloom", *line.split()]
+            if isinstance(ours := run(command, own), str):
+                sys.exit(ours)
+            # An older checkout may lack the command.
+            theirs = run(command, other, Path(against).resolve()) if against else ""
+            cells = [f"{ours[0]:.2f}", ours[1], "", "", ""]
+            if not isinstance(theirs, str):
+                cells[2:] = f"{theirs[0]:.2f}", theirs[1], f"{ours[0] / theirs[0]:.2f}"
+            print(f"| {job} | {' | '.join(cells)} |", flush=True)
 
 
 def node_inputs(n_rows, as_graph):
@@ -181,5 +208,5 @@ def _milliseconds(seconds):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", hl.Notice)
-    run = {"commands": time_commands, "methods": time_methods}[sys.argv[1]]
-    run(int(sys.argv[2]), *sys.argv[3:])
+    mode = {"commands": time_commands, "methods": time_methods}[sys.argv[1]]
+    mode(int(sys.argv[2]), *sys.argv[3:])

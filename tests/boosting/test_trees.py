@@ -3,11 +3,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 
-from hyperloom.boosting import trees
 from hyperloom.boosting.binning import Binned
 from hyperloom.boosting.ensemble import grow
 from hyperloom.boosting.grower import Growth, boost
-from hyperloom.boosting.trees import Trees
+from hyperloom.boosting.trees import Trees, leaves
 
 
 @pytest.fixture(scope="module")
@@ -84,12 +83,13 @@ def test_held_out_rows_stop_the_trees_and_do_not_shape_them(columns):
     assert_array_equal(noise.values[0], other.values[0])
 
 
-def test_the_walk_and_the_sweep_agree_and_models_average(columns, monkeypatch):
+def test_the_walk_and_the_sweep_agree_and_models_average(columns):
     y, folds = columns[0] * columns[2], [np.arange(900) % 3 == fold for fold in range(3)]
     grown = grow(columns, np.ones(5, bool), y, np.ones(900), folds, False, seed=0)
     for model, held in zip(grown, folds, strict=True):
         assert np.square(model.predict(columns) - y)[held].mean() < 0.1 * y.var()
     each = [model.predict(columns) for model in grown]
-    for few in (0, np.inf):
-        monkeypatch.setattr(trees, "_FEW_WALKS", few)
-        assert_allclose(Trees.mean(grown).predict(columns), np.mean(each, axis=0), atol=1e-5)
+    mean = Trees.mean(grown)
+    assert_allclose(mean.predict(columns), np.mean(each, axis=0), atol=1e-5)
+    reached = leaves(columns.T, mean.roots, mean.columns, mean.thresholds, mean.children)
+    assert_allclose(mean.values[reached].sum(axis=0, dtype=float), mean.predict(columns))

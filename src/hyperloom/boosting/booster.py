@@ -17,7 +17,7 @@ from hyperloom.boosting.ridge import Ridge
 from hyperloom.boosting.state import Stored
 from hyperloom.boosting.statistics import LabelStatistics
 from hyperloom.boosting.trees import Trees
-from hyperloom.parallel import cut, spans
+from hyperloom.parallel import cut, in_parallel, spans
 
 _PAIRS_A_ROW, _FEWEST_PAIRS, _MOST_PAIRS = 4, 2_000, 200_000
 _MOST_COLUMNS = 256
@@ -82,7 +82,7 @@ class Booster(Stored):
         loss = np.array([_LOSSES.index(labels.loss)])
         model = cls(statistics, ridge, Trees.mean(grown), loss, offsets, scale)
         parts = [np.flatnonzero(fold == number) for number in range(len(labels.folds))]
-        sums = [examples.sums(trees, part) for trees, part in zip(cycle(grown), parts)]
+        sums = in_parallel(lambda pair: examples.sums(*pair), [*zip(cycle(grown), parts)])
         return model, model._outputs(np.concatenate(sums))
 
     def reading(self, rows: Rows, labels: Labels) -> "Booster":
@@ -96,11 +96,14 @@ class Booster(Stored):
         if not self.statistics.tables:
             rows = replace(rows, families=(), pairs=())
         sums = np.empty((len(rows), len(self.offsets)))
-        for span in spans(len(rows), _PAIRS_AT_ONCE // sums.shape[1]):
-            some = rows[span]
+
+        def answer(span: slice) -> None:
+            some = rows[span] if span.stop - span.start < len(rows) else rows
             around, linear = self.statistics.predict(some), self.ridge.predict(some)
             examples = _Examples(some, around, linear, self.statistics.prior)
             sums[span] = examples.sums(self.trees, np.arange(len(some)))
+
+        in_parallel(answer, spans(len(rows), _PAIRS_AT_ONCE // sums.shape[1]))
         return self._outputs(sums)
 
     def _outputs(self, sums: np.ndarray) -> np.ndarray:

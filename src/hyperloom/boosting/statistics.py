@@ -8,6 +8,7 @@ import numpy as np
 from hyperloom.boosting.families import Family, Memberships, Tables
 from hyperloom.boosting.inputs import Labels, Rows
 from hyperloom.boosting.state import Stored
+from hyperloom.parallel import in_parallel
 
 _STEPS = {"category": (1,), "groups": (1, 2, 4), "graph": (1, 2, 4), "neighbors": (1, 2)}
 """After how many steps of spreading the labels are read."""
@@ -28,7 +29,9 @@ class LabelStatistics(Stored):
     @classmethod
     def fit(cls, rows: Rows, labels: Labels) -> tuple["LabelStatistics", np.ndarray]:
         """Return the tables of all training labels, and the held-out rows' statistics."""
-        folds = [cls.of(rows, labels, known).predict(rows[held]) for known, held in labels.folds]
+        folds = in_parallel(
+            lambda fold: cls.of(rows, labels, fold.known).predict(rows[fold.held_out]), labels.folds
+        )
         return cls.of(rows, labels, labels.train), np.concatenate(folds)
 
     @classmethod

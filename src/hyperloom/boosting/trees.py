@@ -1,5 +1,6 @@
 """Boosted trees of one output, kept as plain arrays."""
 
+import sys
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -12,8 +13,8 @@ if TYPE_CHECKING:
     from hyperloom.boosting.binning import Binned
     from hyperloom.boosting.grower import Grown
 
-_FEW_WALKS = 1 << 16
-"""Up to this many rows times trees do not repay loading the compiled kernel."""
+_FEW_WALKS = 1 << 22
+"""Up to this many rows times trees do not repay loading Numba."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ class Trees(Stored):
             raise InputError("The stored trees are damaged: they read a column that is not there.")
         columns = np.ascontiguousarray(columns, np.float32)
         nodes = (self.roots, self.columns, self.thresholds, self.children)
-        if columns.shape[1] * len(self.roots) <= _FEW_WALKS:
+        if columns.shape[1] * len(self.roots) <= _FEW_WALKS and "numba" not in sys.modules:
             return self.values[leaves(columns.T, *nodes)].sum(axis=0, dtype=float)
         from hyperloom.boosting.sweep import sum_leaves
 

@@ -14,6 +14,8 @@ _MOST_ROWS = 10_000
 _SPREAD_PENALTY, _SUM_PENALTY = 1.5, 0.15
 """How strongly the weights are drawn towards the prior, and their sum towards 1."""
 _NEGLIGIBLE = 0.03
+_LUCKY_ROWS = 2
+"""A member of pure noise seldom saves more than the error of this many rows."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Evidence:
         """Return the weights, none negative, with the least squared error (or Brier score).
 
         Their sum is free, and is the temperature that calibrates the blend. With `least_gain`,
-        members of less `gain` get none.
+        a member gets none if the blend is worse by less than that share without it.
         """
         found, weights = self._best[0], np.zeros(len(self.outputs))
         # A member of next to no weight is not worth training again, storing and running.
@@ -62,9 +64,9 @@ class Evidence:
         return weights
 
     def gain(self, members: Sequence[int]) -> float:
-        """Return the share by which the blend would be worse without `members`."""
+        """Return the share by which the blend would be worse without `members`, beyond chance."""
         others = np.delete(np.arange(len(self.outputs)), members)
-        return self._lead_over(self.of(others)) if len(others) else np.inf
+        return self._lead_over(self.of(others), _LUCKY_ROWS) if len(others) else np.inf
 
     def cross_validated(self, folds: np.ndarray) -> np.ndarray:
         """Predict each fold with weights chosen on the others, so that choosing earns no score."""
@@ -74,12 +76,12 @@ class Evidence:
             blended[folds == fold] = np.tensordot(weights, self.outputs[:, folds == fold], 1)
         return self.task.link.predict(blended)
 
-    def _lead_over(self, other: "Evidence") -> float:
+    def _lead_over(self, other: "Evidence", lucky_rows: float = 0) -> float:
         (_, ideal, counts), error = self._sample, self._best[1]
         chance = (counts * np.square(ideal - ideal.mean(axis=0))).sum()
         # Where little can be predicted, a small fall in the error is a large part of the skill.
         scale = np.clip(3 * (chance - error), 0, error) + 0.01 * chance + 1e-12
-        return float((other._best[1] - error) / scale)
+        return float((other._best[1] - error - lucky_rows * error / max(1, len(ideal))) / scale)
 
     @cached_property
     def _sample(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

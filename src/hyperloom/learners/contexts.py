@@ -30,7 +30,7 @@ from hyperloom.tasks import Split
 
 _SEARCH_SECONDS, _SECONDS_A_CELL = 30, 1e-6
 """A neighbour search that nobody asked for may take either, so that it grows only with the data."""
-_PREVIEW_POINTS, _PREVIEW_QUERIES, _PREVIEW_NEIGHBORS = 12_000, 1_000, 10
+_PREVIEW_POINTS, _PREVIEW_QUERIES, _PREVIEW_NEIGHBORS = 8_000, 800, 10
 
 
 def usual_k(n_rows: int) -> int:
