@@ -11,7 +11,7 @@ from recommender.shoppers import BOUGHT, IDS, NAMES, PAIRS, TABLE, H, N, aisles
 from sklearn.metrics import ndcg_score
 
 import hyperloom as hl
-from hyperloom.learners.recommending import validation
+from hyperloom.learners.recommending import fitted, ranking, validation
 from hyperloom.learners.recommending.ranking import list_scores
 
 pytestmark = pytest.mark.filterwarnings("ignore::hyperloom.Notice")
@@ -194,3 +194,17 @@ def test_a_saved_model_recommends_the_same(model, tmp_path):
 def test_bad_input_is_named(model, call, words):
     with pytest.raises(hl.InputError, match=words):
         call(model)
+
+
+@pytest.mark.parametrize("k", [3, 10_000])
+def test_many_rows_get_the_same_lists_a_run_of_groups_at_a_time(k, monkeypatch):
+    memberships = H[:, :30].copy()
+    memberships[:2], memberships[1, :-1] = 0, 1
+    model = hl.Recommender(sharpness=3).fit(hypergraph=hl.Hypergraph(memberships))
+    by_row = model.recommend(k=k)
+    monkeypatch.setattr(fitted, "_MANY_ROWS", 0)
+    monkeypatch.setattr(ranking, "_ROWS_AT_ONCE", 7)
+    assert model.fitted_.lowpass.surely_reach(sp.csr_array(memberships)).mean() > 0.3
+    by_group = model.recommend(k=k)
+    assert_frame_equal(by_group.drop(columns="group"), by_row.drop(columns="group"), atol=1e-6)
+    assert (by_group["group"] == by_row["group"]).mean() > 0.99

@@ -70,21 +70,17 @@ class GroupFilter:
         self, rows: sp.csr_array, sharpness: int, device: torch.device
     ) -> tuple[Tensor, np.ndarray]:
         """Return `near`, and which rows share a member with any group that they are not in."""
-        x = self._smooth(torch.from_numpy(_signal(rows).T.toarray("C")).to(device))
+        x = self._smoothed(rows, device)
         own = self.rare_signal(rows).count_nonzero(axis=1)
         reach = x.count_nonzero(dim=0).cpu().numpy() > own
-        for _ in range(sharpness):
-            x.sub_(self._smooth(x), alpha=1 / float(self.values[0]))
-        return x.T.contiguous(), reach
+        return self._sharpened(x, sharpness).T.contiguous(), reach
 
     def rare_signal(self, rows: sp.csr_array) -> sp.csr_array:
         """Return ``x D^-0.3``."""
-        return rescaled(_signal(rows), columns=reciprocal(self.sizes) ** _RARITY)
+        return rescaled(signal(rows), columns=reciprocal(self.sizes) ** _RARITY)
 
     def broad(self, rows: sp.csr_array, cutoff: float, device: torch.device) -> Tensor:
-        if device not in self._on_device:
-            self._on_device[device] = as_tensor(self.vectors, torch.float32, device)
-        vectors, gains = self._on_device[device], torch.from_numpy(self._gains(cutoff)).to(device)
+        vectors, gains = self._spectrum(cutoff, device)
         return (as_operand(self.rare_signal(rows), device=device) @ vectors * gains) @ vectors.T
 
     def size_factors(self, popularity: float, device: torch.device) -> Tensor:
@@ -98,16 +94,44 @@ class GroupFilter:
         scores.add_(self.broad(rows, response.cutoff, device), alpha=response.boost)
         return scores.mul_(self.size_factors(response.popularity, device)), reach
 
+    def towards(self, groups: np.ndarray, response: Response, device: torch.device) -> np.ndarray:
+        """Return what a whole membership in each group adds to the score of each of `groups`."""
+        # P is symmetric, so what a group gets from the others is what it would give to them.
+        units = sp.eye_array(len(self.sizes), format="csr")[groups]
+        near = self._sharpened(self._smoothed(units, device), response.sharpness)
+        vectors, gains = self._spectrum(response.cutoff, device)
+        broad = vectors @ (vectors[torch.from_numpy(groups).to(device)] * gains).T
+        rarity = as_tensor(reciprocal(self.sizes)[:, None] ** _RARITY, torch.float32, device)
+        near.addcmul_(broad, rarity, value=response.boost)
+        factors = as_tensor(self.sizes[groups] ** response.popularity, torch.float32, device)
+        return near.mul_(factors).cpu().numpy()
+
     def shares(
         self, row: sp.csr_array, groups: np.ndarray, response: Response, device: torch.device
     ) -> np.ndarray:
         """Return, for each of `groups`, how much each of one row's entries adds to its score."""
-        # P is symmetric, so what a group gets from the others is what it would give to them.
-        units = sp.eye_array(row.shape[1], format="csr")[groups]
-        near = self.near(units, response.sharpness, device)[0].cpu().numpy()[:, row.indices]
-        broad = self.vectors[groups] * self._gains(response.cutoff) @ self.vectors[row.indices].T
-        shares = near * _signal(row).data + response.boost * broad * self.rare_signal(row).data
-        return shares * self.sizes[groups, None] ** response.popularity
+        return self.towards(groups, response, device)[row.indices].T * signal(row).data
+
+    def surely_reach(self, rows: sp.csr_array) -> np.ndarray:
+        """Return which rows share a group with a node that is in more groups than they are."""
+        degrees = np.diff(self.memberships.indptr)
+        busiest = rescaled(self.memberships > 0, degrees).max(axis=0).toarray()
+        return rescaled(rows > 0, columns=busiest).max(axis=1).toarray() > np.diff(rows.indptr)
+
+    def _smoothed(self, rows: sp.csr_array, device: torch.device) -> Tensor:
+        """Return ``x P``, as groups by rows."""
+        return self._smooth(torch.from_numpy(signal(rows).T.toarray("C")).to(device))
+
+    def _sharpened(self, x: Tensor, sharpness: int) -> Tensor:
+        for _ in range(sharpness):
+            x.sub_(self._smooth(x), alpha=1 / float(self.values[0]))
+        return x
+
+    def _spectrum(self, cutoff: float, device: torch.device) -> tuple[Tensor, Tensor]:
+        """Return V and the gains."""
+        if device not in self._on_device:
+            self._on_device[device] = as_tensor(self.vectors, torch.float32, device)
+        return self._on_device[device], torch.from_numpy(self._gains(cutoff)).to(device)
 
     def _gains(self, cutoff: float) -> np.ndarray:
         ranks = np.arange(len(self.values))
@@ -118,7 +142,7 @@ class GroupFilter:
         return _operator(self.memberships)
 
 
-def _signal(rows: sp.csr_array) -> sp.csr_array:
+def signal(rows: sp.csr_array) -> sp.csr_array:
     """Return x: each row's memberships as shares of their sum."""
     return rescaled(rows, reciprocal(rows.sum(axis=1))).astype(np.float32)
 

@@ -22,7 +22,7 @@ from hyperloom.structure.context import NodeContext
 from hyperloom.structure.interface import NewRows
 
 _EIGENVECTORS, _EIGENVECTOR_VALUES = 512, 1 << 27
-_EMBEDDING_WIDTH = 32
+_EMBEDDING_WIDTH, _MANY_ROWS = 32, 5_000
 
 
 def fit_recommender(
@@ -103,6 +103,30 @@ class FittedRecommender:
         title: str | None = None,
     ) -> tuple[Lists, np.ndarray]:
         """Return each row's `k` best groups, and a mask of the rows that memberships served."""
+        n_rows, n_groups = memberships.shape
+        if n_rows < max(_MANY_ROWS, 1.5 * n_groups):
+            return self._best_by_row(memberships, features, k, device, title)
+        # Only here, since serving a few rows need not load Numba.
+        from hyperloom.learners.recommending.by_group import best_by_group
+
+        found = (self.lowpass, self.response, self.catalog)
+        lists = best_by_group(*found, memberships, k, device, title)
+        reached = self.lowpass.surely_reach(memberships)
+        if len(rest := np.flatnonzero(~reached)):
+            own = memberships[rest], None if features is None else features[rest]
+            (lists.groups[rest], lists.scores[rest]), reached[rest] = self._best_by_row(
+                *own, k, device
+            )
+        return lists, reached
+
+    def _best_by_row(
+        self,
+        memberships: sp.csr_array,
+        features: Matrix | None,
+        k: int,
+        device: torch.device,
+        title: str | None = None,
+    ) -> tuple[Lists, np.ndarray]:
         lists, reached = [], []
         for span in tracked(batches(memberships.shape[0], self.lowpass.memberships), title):
             scores, reach = self.lowpass.scores(memberships[span], self.response, device)

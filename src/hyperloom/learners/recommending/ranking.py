@@ -34,10 +34,14 @@ class Catalog(NamedTuple):
         counts = memberships.count_nonzero(axis=0)
         return cls(among & (counts > 0), (counts / memberships.shape[0]).astype(np.float32))
 
+    @property
+    def offsets(self) -> np.ndarray:
+        """Added to the scores, they let popularity break ties, and rule out what is not offered."""
+        return np.where(self.offered, _TIE_BREAK * self.shares, np.float32(-np.inf))
+
     def best(self, scores: Tensor, joined: sp.csr_array, k: int) -> Lists:
         """Return the `k` best groups that each row has not `joined`. It overwrites `scores`."""
-        offset = np.where(self.offered, _TIE_BREAK * self.shares, np.float32(-np.inf))
-        scores += torch.from_numpy(offset).to(scores.device)
+        scores += torch.from_numpy(self.offsets).to(scores.device)
         entries = torch.from_numpy(np.stack([entry_rows(joined), joined.indices])).to(scores.device)
         scores[entries[0], entries[1]] = -torch.inf
         values, groups = (part.cpu().numpy() for part in scores.topk(min(k, scores.shape[1])))
