@@ -27,7 +27,7 @@ def test_explain_agrees_with_the_files_and_shows_only_trained_labels(run, shop):
 
     printed = run("explain run 107").stdout
     assert printed.startswith(f"107: {why['prediction']}, with confidence {why['confidence']:.1%}")
-    assert printed.split("Labelled members\n")[1].split()[1] == why["members"][0]["id"]
+    assert printed.split("Labelled rows in them\n")[1].split()[1] == why["members"][0]["id"]
     assert "city = Rome\\x1b[2J" in printed
     assert f"own label, {shop['007']}" in run("explain run 007").stdout
     assert "own label" not in run("explain run 057").stdout

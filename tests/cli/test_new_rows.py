@@ -35,9 +35,7 @@ def test_a_new_row_gets_one_answer_from_predict_explain_and_a_dict(run, shop):
     found = hl.load("run", rows=False).predict_proba(row, groups)
     assert found.max() == pytest.approx(answer["confidence"], abs=1e-6)
 
-    assert (
-        "Hyperedges" not in run("explain run 164 --table new-customers.csv --no-structure").stdout
-    )
+    assert "Groups" not in run("explain run 164 --table new-customers.csv --no-structure").stdout
     assert "no id '007'" in run(f"explain run 007 --table new-customers.csv {NEW}", 2).stderr
     assert "--table FILE" in run(f"explain run 164 {NEW}", 2).stderr
 

@@ -187,4 +187,4 @@ def test_users_text_stays_text_in_a_notebook_and_a_terminal():
         f"{H[:, largest].sum():.0f}",
     ]
     assert repr(why).startswith(f"Answer: {shown}0, with confidence {why.confidence:.1%}\n")
-    assert f"{why.hyperedges[0].weight:+.2f}" in repr(why).split("Hyperedges\n")[1].split("\n")[0]
+    assert f"{why.hyperedges[0].weight:+.2f}" in repr(why).split("Groups\n")[1].split("\n")[0]

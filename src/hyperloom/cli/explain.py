@@ -93,7 +93,7 @@ def _lines(model: "Predictor", subject: str, why: Any) -> list[str]:
         nothing = "It has no word that the model knows, so this is a default."
     else:
         evidence = why.evidence(view.label, view.tally)
-        nothing = "None of its hyperedges or features moved this answer."
+        nothing = "None of its groups or features moved this answer."
         if why.label is not None:
             lines.append(f"The model was trained on this row's own label, {view.label(why.label)}.")
     lines.append(view.legend(why.prediction) if any(kind.items for kind in evidence) else nothing)

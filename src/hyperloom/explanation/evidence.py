@@ -82,8 +82,8 @@ class NodeExplanation(NamedTuple):
             (m.weight, str(m.id), label(m.label), _shared(m.hyperedges)) for m in self.members
         ]
         return [
-            Evidence("Hyperedges", ["name", "members"], edges),
-            Evidence("Labelled members", ["id", "label", "shared"], members),
+            Evidence("Groups", ["name", "members"], edges),
+            Evidence("Labelled rows in them", ["id", "label", "shared"], members),
             Evidence("Features", ["name"], [(one.weight, one.name) for one in self.features]),
         ]
 

@@ -19,17 +19,22 @@ PLANS = {
     "hypergat": Plan("hypergat", "all"),
 }
 """The cheapest come first."""
+_FEW_TEXTS, _BRIEF_NETWORK = 1_000, {"hypergat": Plan("hypergat", "all", {"fewest_steps": 100})}
+"""With few labels the network trains on several folds, and the blend gains nothing from longer."""
 
 
 def auto_text_blend(settings: AutoTextSettings) -> Blend:
     def member(plan: Plan) -> Learner:
         if plan.kind == "svm":
             return SVMLearner(**plan.keywords)
-        return HyperGATLearner(HyperGATSettings(stemmer=settings.stemmer), lenient=True)
+        return HyperGATLearner(
+            HyperGATSettings(stemmer=settings.stemmer), lenient=True, **plan.keywords
+        )
 
     def plans(context: Any, split: Split, validated: bool) -> dict[str, Plan]:
+        chosen = PLANS | (_BRIEF_NETWORK if len(split.train) < _FEW_TEXTS else {})
         if split.task.kind == Classification.kind:
-            return PLANS
-        return {re.sub(".*svm", "linear model", name): plan for name, plan in PLANS.items()}
+            return chosen
+        return {re.sub(".*svm", "linear model", name): plan for name, plan in chosen.items()}
 
     return Blend(plans, member)

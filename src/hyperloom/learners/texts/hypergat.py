@@ -32,8 +32,6 @@ from hyperloom.training.loop import History, Schedule, everything
 from hyperloom.training.text_batches import TextBatches
 
 _EPOCHS = 5
-_FEWEST_STEPS = 300
-"""A small corpus gets smaller batches, and then more epochs, to take about this many steps."""
 _TEXTS_TO_TRUST = 100
 """The best epoch on fewer validation texts than this is mostly luck."""
 _RARITY_POWER = 3
@@ -73,6 +71,8 @@ class HyperGATLearner:
     settings: HyperGATSettings
     lenient: bool = False
     """Whether to keep the stop words of texts that have nothing else, such as "Who are you?"."""
+    fewest_steps: int = 300
+    """A small corpus gets smaller batches, and then more epochs, to take about this many steps."""
 
     def fit(self, context: TextContext, split: Split, run: Run) -> "FittedHyperGAT":
         if not self.settings.sentences and self.settings.topics == 0:
@@ -101,9 +101,10 @@ class HyperGATLearner:
     def _plan(self, split: Split) -> tuple[int, int]:
         """Return the number of batches in an epoch, and the number of epochs."""
         n_texts, size, epochs = len(split.train), self.settings.batch_size, self.settings.epochs
-        size = min(max(_EPOCHS * n_texts // _FEWEST_STEPS, 8), 64) if size == "auto" else size
+        steps = self.fewest_steps
+        size = min(max(_EPOCHS * n_texts // steps, 8), 64) if size == "auto" else size
         n_batches = math.ceil(n_texts / size)
-        return n_batches, max(_EPOCHS, _FEWEST_STEPS // n_batches) if epochs == "auto" else epochs
+        return n_batches, max(_EPOCHS, steps // n_batches) if epochs == "auto" else epochs
 
     def _train_in_time(
         self, context: TextContext, split: Split, run: Run, epochs: int, title: str
