@@ -13,7 +13,7 @@ from hyperloom.arrays import entry_rows
 from hyperloom.progress import tracked
 from hyperloom.structure.interface import FittedStructure
 
-_SAMPLE, _REFINEMENTS = 10_000, 15
+_SAMPLE, _REFINED_SAMPLE, _REFINEMENTS = 10_000, 30_000, 15
 _SEARCH_SAMPLE = 4_000
 _PEAK, _CLEAR = 0.02, 0.75
 """The silhouette decides if it falls by so much after its best, or if that is so high."""
@@ -54,6 +54,7 @@ def divide(z: np.ndarray, count: int, n_init: int, rng: np.random.Generator) -> 
     count, unit = min(count, _n_distinct(sample)), np.eye(z.shape[1], dtype=z.dtype)
     kmeans = KMeans(count, n_init=n_init, random_state=rng.integers(2**32)).fit(sample)
     found = Partition(kmeans.cluster_centers_, unit)
+    whole, z = z, _sample(z, max(_REFINED_SAMPLE, 100 * count), rng)
     labels = found.assign(z)
     for _ in range(_REFINEMENTS):
         centers = _means(z, labels, count)
@@ -66,7 +67,7 @@ def divide(z: np.ndarray, count: int, n_init: int, rng: np.random.Generator) -> 
         found, labels = refined, after
         if (before == after).all():
             break
-    sizes = np.bincount(labels)
+    sizes = np.bincount(labels if z is whole else found.assign(whole))
     order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     return found._replace(centers=found.centers[order])
 

@@ -19,7 +19,7 @@ PLANS = {
     "hypergat": Plan("hypergat", "all"),
 }
 """The cheapest come first."""
-_FEW_TEXTS, _BRIEF_NETWORK = 1_000, {"hypergat": Plan("hypergat", "all", {"fewest_steps": 100})}
+_FEW_TEXTS, _BRIEF_NETWORK = 1_000, {"hypergat": Plan("hypergat", "all", {"brief": True})}
 """With few labels the network trains on several folds, and the blend gains nothing from longer."""
 
 

@@ -32,6 +32,8 @@ from hyperloom.training.loop import History, Schedule, everything
 from hyperloom.training.text_batches import TextBatches
 
 _EPOCHS = 5
+_FEWEST_STEPS = 300
+"""A small corpus gets smaller batches, and then more epochs, to take about this many steps."""
 _TEXTS_TO_TRUST = 100
 """The best epoch on fewer validation texts than this is mostly luck."""
 _RARITY_POWER = 3
@@ -71,8 +73,8 @@ class HyperGATLearner:
     settings: HyperGATSettings
     lenient: bool = False
     """Whether to keep the stop words of texts that have nothing else, such as "Who are you?"."""
-    fewest_steps: int = 300
-    """A small corpus gets smaller batches, and then more epochs, to take about this many steps."""
+    brief: bool = False
+    """Whether a small corpus gets only a third of its steps."""
 
     def fit(self, context: TextContext, split: Split, run: Run) -> "FittedHyperGAT":
         if not self.settings.sentences and self.settings.topics == 0:
@@ -101,7 +103,7 @@ class HyperGATLearner:
     def _plan(self, split: Split) -> tuple[int, int]:
         """Return the number of batches in an epoch, and the number of epochs."""
         n_texts, size, epochs = len(split.train), self.settings.batch_size, self.settings.epochs
-        steps = self.fewest_steps
+        steps = math.ceil(_FEWEST_STEPS / (3 if self.brief else 1))
         size = min(max(_EPOCHS * n_texts // steps, 8), 64) if size == "auto" else size
         n_batches = math.ceil(n_texts / size)
         return n_batches, max(_EPOCHS, steps // n_batches) if epochs == "auto" else epochs
