@@ -82,6 +82,7 @@ def test_the_readme_repeats_the_measured_figures():
 
 
 def test_the_reference_is_current():
+    pytest.importorskip("typer", minversion="0.36")  # The oldest loses the arguments' help texts.
     pages = make_reference.pages().items()
     stale = [path.name for path, text in pages if path.read_text("utf-8") != text]
     assert stale == [], "Run make reference."

@@ -47,7 +47,8 @@ def _read(path: str) -> Any:
     """Return a picture upright, in RGB on white, and small enough to keep a batch of them."""
     image = optional("PIL.Image")
     with _opened(path) as picture:
-        if picture.mode.startswith("I;16"):  # Pillow would cut off all above 255.
+        # Pillow would cut off all above 255. Its older versions call a 16-bit PNG's mode "I".
+        if picture.mode.startswith("I;16") or (picture.mode, picture.format) == ("I", "PNG"):
             picture = image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
         picture.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
         picture = optional("PIL.ImageOps").exif_transpose(picture).convert("RGBA")
