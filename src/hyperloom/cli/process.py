@@ -11,14 +11,9 @@ from hyperloom.cli import app, launch
 from hyperloom.cli.terminal import reporting, say, surviving_output_failures
 from hyperloom.cli.usage import check_usage
 
-_BRIEF_COMMANDS = ("predict", "explain", "similar")
-"""They train nothing, and end before garbage could add up."""
-
 
 class _CheckedCommand(TyperCommand):
     def invoke(self, ctx: Any) -> Any:
-        if ctx.info_name not in _BRIEF_COMMANDS:
-            gc.enable()
         rank, shared = launch.rank(), ctx.info_name == "fit"
         # Of the processes that torchrun starts, only the first reads and writes.
         if rank and shared:
@@ -36,7 +31,6 @@ def main() -> None:
     """Run the command line."""
     # The libraries make a million objects that never become garbage. The collector would search
     # them again and again while they are imported, and once more at exit.
-    gc.disable()
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     # By default torch's idle threads spin so long that two fits at once take fifty times as long.
