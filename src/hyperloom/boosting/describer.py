@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.utils.extmath import randomized_svd
 
 from hyperloom.arrays import Matrix, entry_rows, reciprocal, rescaled, unit_rows
 from hyperloom.boosting.families import Category, Family, Memberships, Tables
@@ -167,8 +168,6 @@ def _spectral_vectors(family: Memberships, seed: int) -> np.ndarray:
     if family.links_rows:
         # The shift favours smooth vectors over alternating ones.
         half = half + 0.3 * family.members
-    from sklearn.utils.extmath import randomized_svd
-
     return row_scale[:, None] * randomized_svd(half, count, n_iter=6, random_state=seed)[0]
 
 

@@ -26,15 +26,13 @@ class Category:
     def __getitem__(self, index: np.ndarray | slice) -> "Category":
         return Category(self.codes[index], self.width)
 
-    def sums(self, table: np.ndarray) -> np.ndarray:
-        """Return the sum of the entries of each row's hyperedges."""
+    def unit_sums(self, table: np.ndarray) -> np.ndarray:
+        """Return the entry of each row's hyperedge, or zeros if it is in none."""
         if not self.width:
             return np.zeros((len(self.codes), *table.shape[1:]), table.dtype)
         found = table.take(self.codes, axis=0)
         found[self._absent] = 0
         return found
-
-    unit_sums = sums
 
     def totals(self, values: np.ndarray) -> np.ndarray:
         """Return the sum of the values of each hyperedge's members."""
@@ -131,7 +129,7 @@ class Tables:
         )
 
     def sums(self, families: Sequence[Family], n_rows: int) -> np.ndarray:
-        """Return each family's `sums` of its table, one after the other."""
+        """Return, for each family, the sum of the entries of each row's hyperedges."""
         nowhere = np.full(n_rows, -1)
         codes = np.array([f.codes if isinstance(f, Category) else nowhere for f in families])
         found = self._joined.take(np.where(codes < 0, -1, codes + self._starts[:-1, None]), axis=0)

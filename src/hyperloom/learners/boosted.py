@@ -11,12 +11,7 @@ import torch
 
 from hyperloom import boosting
 from hyperloom.arrays import Matrix, dense, reciprocal
-from hyperloom.boosting import (
-    Booster,
-    Describer,
-    ResidualPropagation,
-    Rows,
-)
+from hyperloom.boosting import Booster, Describer, ResidualPropagation, Rows
 from hyperloom.hypergraph import Group
 from hyperloom.learners.interface import Outputs, Run, Summary
 from hyperloom.learners.tree_inputs import TreeInputs
